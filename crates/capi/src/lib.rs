@@ -1,0 +1,13 @@
+//! libuv 1.52.1's ABI over the uvrs core: layouts, pointers and trampolines.
+//!
+//! # Safety
+//!
+//! Every exported function has the contract that libuv documents for it: its pointers are valid,
+//! a loop and its handles are used from one thread, and handles and requests stay where they are
+//! until their last callback. `SAFETY` comments call this "libuv's contract".
+
+#![cfg(target_os = "linux")]
+#![expect(clippy::missing_safety_doc, reason = "one contract, stated above, covers every export")]
+
+mod alloc;
+mod status;

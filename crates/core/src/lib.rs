@@ -1,0 +1,3 @@
+//! The behaviour of the uvrs event loop. Programs use the `uvrs` crate instead.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,76 @@
+//! Descriptors.
+
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, OwnedFd, RawFd};
+
+use super::check;
+use crate::{Error, Result};
+
+/// The number of a descriptor.
+///
+/// It does not own the descriptor, because C callers keep theirs as plain integers. Whoever
+/// opened it closes it, once: for a handle that is the core, and for a file its front end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fd(RawFd);
+
+impl Fd {
+    /// Names descriptor `raw`. Calls on one that is not open fail with `EBADF`.
+    pub const fn from_raw(raw: RawFd) -> Fd {
+        Fd(raw)
+    }
+
+    /// The number.
+    pub const fn raw(self) -> RawFd {
+        self.0
+    }
+
+    /// A small number that no other open descriptor shares, for use as a table index.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Whether this is standard input, output or error.
+    pub const fn is_stdio(self) -> bool {
+        matches!(self.0, 0..=2)
+    }
+
+    /// Closes the descriptor.
+    pub fn close(self) -> Result<()> {
+        // SAFETY: `close` touches no memory, and the caller is the descriptor's owner.
+        match check(unsafe { libc::close(self.0) }) {
+            // The descriptor is gone even so; a second `close` could hit another thread's file.
+            Ok(_) | Err(Error::EINTR | Error::EINPROGRESS) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Switches non-blocking mode on or off.
+    pub fn set_nonblocking(self, on: bool) -> Result<()> {
+        Ok(rustix::io::ioctl_fionbio(self, on)?)
+    }
+
+    /// Moves a descriptor that the library keeps for itself above 2, where a program that has
+    /// closed its standard streams will not write to it or replace it.
+    pub fn above_stdio(fd: OwnedFd) -> Result<OwnedFd> {
+        if fd.as_raw_fd() > 2 { Ok(fd) } else { Ok(rustix::io::fcntl_dupfd_cloexec(&fd, 3)?) }
+    }
+}
+
+impl Error {
+    /// The operation has begun and will finish later. libuv never reports it.
+    pub(crate) const EINPROGRESS: Error = Error::from_code(-libc::EINPROGRESS);
+}
+
+impl From<OwnedFd> for Fd {
+    fn from(fd: OwnedFd) -> Fd {
+        Fd(fd.into_raw_fd())
+    }
+}
+
+impl AsFd for Fd {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        // -1 cannot be borrowed and -100 means "the working directory"; this gives `EBADF`.
+        let raw = if self.0 < 0 { RawFd::MAX } else { self.0 };
+        // SAFETY: the number is not -1, and only reaches the kernel, which checks it.
+        unsafe { BorrowedFd::borrow_raw(raw) }
+    }
+}

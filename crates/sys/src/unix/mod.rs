@@ -1,0 +1,22 @@
+//! The Unix platforms.
+
+mod fd;
+
+pub use fd::Fd;
+
+use crate::{Error, Result};
+
+/// Repeats a system call for as long as a signal interrupts it.
+pub fn retry<T, E: Into<Error>>(mut call: impl FnMut() -> Result<T, E>) -> Result<T> {
+    loop {
+        match call().map_err(Into::into) {
+            Err(Error::EINTR) => {}
+            result => return result,
+        }
+    }
+}
+
+/// Turns libc's "-1 and `errno`" into a result.
+pub fn check<T: PartialEq + From<i8>>(value: T) -> Result<T> {
+    if value == T::from(-1) { Err(Error::last()) } else { Ok(value) }
+}
