@@ -1,0 +1,58 @@
+//! Programs and libraries from conda-forge, installed on first use.
+
+use std::env;
+use std::fs::{self, File};
+use std::path::{self, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::workspace;
+
+/// The libuv release that uvrs replaces, as a package specification.
+pub const STOCK_LIBUV: &str = "libuv=1.52.1";
+
+/// Names another folder than `target/conda` for the installed packages.
+const CACHE_VARIABLE: &str = "UVRS_CONDA_CACHE";
+
+/// A set of packages, installed together under one prefix.
+pub struct Environment {
+    /// The folder that holds `bin`, `include` and `lib`.
+    pub prefix: PathBuf,
+}
+
+impl Environment {
+    /// Installs `packages` (such as `nodejs=26`) under `name`, unless they are there already.
+    pub fn install(sh: &Shell, name: &str, packages: &[&str]) -> Result<Self> {
+        let cache = match env::var_os(CACHE_VARIABLE) {
+            Some(folder) => path::absolute(folder)?,
+            None => workspace::target().join("conda"),
+        };
+        sh.create_dir(&cache)?;
+        let lock = File::create(cache.join("lock"))?;
+        lock.lock()?;
+
+        let prefix = cache.join(name);
+        // Written last, so an interrupted installation is done again.
+        let receipt = prefix.join("xtask-packages");
+        let wanted = packages.join(" ");
+        if fs::read_to_string(&receipt).ok().as_ref() != Some(&wanted) {
+            cmd!(sh, "micromamba --version").quiet().read().context(
+                "micromamba is needed to install packages from conda-forge: put it on PATH",
+            )?;
+            eprintln!("Installing {wanted} from conda-forge");
+            cmd!(sh, "micromamba create --yes --quiet --prefix {prefix}")
+                .args(["--override-channels", "--channel", "conda-forge"])
+                .args(packages)
+                .quiet()
+                .run()?;
+            sh.write_file(&receipt, wanted)?;
+        }
+        Ok(Self { prefix })
+    }
+
+    /// The path of an installed program.
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.prefix.join("bin").join(name)
+    }
+}
