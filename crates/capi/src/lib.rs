@@ -9,6 +9,10 @@
 #![cfg(target_os = "linux")]
 #![expect(clippy::missing_safety_doc, reason = "one contract, stated above, covers every export")]
 
+pub mod abi;
+mod accessors;
 mod alloc;
+mod error;
 mod status;
 mod text;
+mod version;

@@ -1,0 +1,158 @@
+//! UDP, name lookups and network interfaces.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+use super::*;
+
+constants! {
+    /// Options of a UDP socket, and facts about a received datagram.
+    enum uv_udp_flags: c_uint {
+        /// Bind: takes no IPv4 traffic on an IPv6 address.
+        UV_UDP_IPV6ONLY = 1,
+        /// Receive: the buffer was too small, and the rest is lost.
+        UV_UDP_PARTIAL = 2,
+        /// Bind: allows an address that is in use.
+        UV_UDP_REUSEADDR = 4,
+        /// Receive: the buffer is part of a larger one, and must not be freed.
+        UV_UDP_MMSG_CHUNK = 8,
+        /// Receive: the larger buffer is finished with.
+        UV_UDP_MMSG_FREE = 16,
+        /// Bind: reports ICMP errors.
+        UV_UDP_LINUX_RECVERR = 32,
+        /// Bind: shares the port, and its traffic, with other sockets.
+        UV_UDP_REUSEPORT = 64,
+        /// Init: receives several datagrams per buffer.
+        UV_UDP_RECVMMSG = 256,
+    }
+
+    /// What to do about a multicast group.
+    typedef uv_membership: c_int {
+        UV_LEAVE_GROUP = 0,
+        UV_JOIN_GROUP = 1,
+    }
+
+    /// Room for a name and its NUL.
+    define: usize {
+        UV_IF_NAMESIZE = 17,
+        UV_MAXHOSTNAMESIZE = 65,
+    }
+}
+
+/// A socket, as the operating system has it.
+pub type uv_os_sock_t = c_int;
+
+/// Says how a send ended.
+pub type uv_udp_send_cb =
+    Option<unsafe extern "C-unwind" fn(req: *mut uv_udp_send_t, status: c_int)>;
+/// Gives a buffer back, with a datagram's length and sender or an error.
+pub type uv_udp_recv_cb = Option<
+    unsafe extern "C-unwind" fn(
+        handle: *mut uv_udp_t,
+        nread: isize,
+        buf: *const uv_buf_t,
+        addr: *const libc::sockaddr,
+        flags: c_uint,
+    ),
+>;
+/// Delivers a name's addresses, which `uv_freeaddrinfo` releases.
+pub type uv_getaddrinfo_cb = Option<
+    unsafe extern "C-unwind" fn(
+        req: *mut uv_getaddrinfo_t,
+        status: c_int,
+        res: *mut libc::addrinfo,
+    ),
+>;
+/// Delivers an address's names.
+pub type uv_getnameinfo_cb = Option<
+    unsafe extern "C-unwind" fn(
+        req: *mut uv_getnameinfo_t,
+        status: c_int,
+        hostname: *const c_char,
+        service: *const c_char,
+    ),
+>;
+
+records! {
+    /// A UDP socket.
+    struct uv_udp_t as uv_udp_s: handle {
+        /// How many bytes are waiting to be sent.
+        send_queue_size: usize,
+        /// How many sends have yet to call back.
+        send_queue_count: usize,
+        alloc_cb: uv_alloc_cb,
+        recv_cb: uv_udp_recv_cb,
+        io_watcher: uv__io_t,
+        write_queue: uv__queue,
+        write_completed_queue: uv__queue,
+    }
+
+    /// A request to send a datagram.
+    struct uv_udp_send_t as uv_udp_send_s: request {
+        /// The socket that sends.
+        handle: *mut uv_udp_t,
+        cb: uv_udp_send_cb,
+        queue: uv__queue,
+        u: uv_udp_send_u,
+        nbufs: c_uint,
+        bufs: *mut uv_buf_t,
+        status: isize,
+        send_cb: uv_udp_send_cb,
+        bufsml: [uv_buf_t; 4],
+    }
+
+    /// Where a datagram goes.
+    union uv_udp_send_u in uv_udp_send_t.u {
+        addr: libc::sockaddr,
+        storage: libc::sockaddr_storage,
+    }
+
+    /// A request for a name's addresses.
+    struct uv_getaddrinfo_t as uv_getaddrinfo_s: request {
+        /// The loop that hears of the end.
+        loop_: *mut uv_loop_t,
+        work_req: uv__work,
+        cb: uv_getaddrinfo_cb,
+        hints: *mut libc::addrinfo,
+        hostname: *mut c_char,
+        service: *mut c_char,
+        /// The result, which `uv_freeaddrinfo` releases.
+        addrinfo: *mut libc::addrinfo,
+        retcode: c_int,
+    }
+
+    /// A request for an address's names.
+    struct uv_getnameinfo_t as uv_getnameinfo_s: request {
+        /// The loop that hears of the end.
+        loop_: *mut uv_loop_t,
+        work_req: uv__work,
+        getnameinfo_cb: uv_getnameinfo_cb,
+        storage: libc::sockaddr_storage,
+        flags: c_int,
+        /// The host's name, once found.
+        host: [c_char; 1025],
+        /// The service's name, once found.
+        service: [c_char; 32],
+        retcode: c_int,
+    }
+
+    /// One address of a network interface.
+    struct uv_interface_address_t as uv_interface_address_s {
+        name: *mut c_char,
+        phys_addr: [c_char; 6],
+        is_internal: c_int,
+        address: uv_interface_address_address,
+        netmask: uv_interface_address_netmask,
+    }
+
+    /// An address of either family.
+    union uv_interface_address_address in uv_interface_address_t.address {
+        address4: libc::sockaddr_in,
+        address6: libc::sockaddr_in6,
+    }
+
+    /// A mask of either family.
+    union uv_interface_address_netmask in uv_interface_address_t.netmask {
+        netmask4: libc::sockaddr_in,
+        netmask6: libc::sockaddr_in6,
+    }
+}

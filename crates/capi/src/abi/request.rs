@@ -1,0 +1,70 @@
+//! What all requests share, and the requests for user work and random bytes.
+
+use std::ffi::{c_int, c_void};
+
+use super::*;
+
+kinds! {
+    /// The kinds of request.
+    uv_req_type in REQUEST_TYPES;
+    UV_UNKNOWN_REQ = 0;
+    UV_REQ = 1, c"req", uv_req_t;
+    UV_CONNECT = 2, c"connect", uv_connect_t;
+    UV_WRITE = 3, c"write", uv_write_t;
+    UV_SHUTDOWN = 4, c"shutdown", uv_shutdown_t;
+    UV_UDP_SEND = 5, c"udp_send", uv_udp_send_t;
+    UV_FS = 6, c"fs", uv_fs_t;
+    UV_WORK = 7, c"work", uv_work_t;
+    UV_GETADDRINFO = 8, c"getaddrinfo", uv_getaddrinfo_t;
+    UV_GETNAMEINFO = 9, c"getnameinfo", uv_getnameinfo_t;
+    UV_RANDOM = 10, c"random", uv_random_t;
+    ..
+    UV_REQ_TYPE_MAX = 11;
+}
+
+/// Does a job, on a thread of the pool.
+pub type uv_work_cb = Option<unsafe extern "C-unwind" fn(req: *mut uv_work_t)>;
+/// Says, on the loop's thread, that a job ran or was cancelled.
+pub type uv_after_work_cb = Option<unsafe extern "C-unwind" fn(req: *mut uv_work_t, status: c_int)>;
+/// Delivers random bytes.
+pub type uv_random_cb = Option<
+    unsafe extern "C-unwind" fn(
+        req: *mut uv_random_t,
+        status: c_int,
+        buf: *mut c_void,
+        buflen: usize,
+    ),
+>;
+
+records! {
+    /// The private record of a job for the pool.
+    struct uv__work {
+        work: Option<unsafe extern "C-unwind" fn(w: *mut uv__work)>,
+        done: Option<unsafe extern "C-unwind" fn(w: *mut uv__work, status: c_int)>,
+        loop_: *mut uv_loop_t,
+        wq: uv__queue,
+    }
+
+    /// The start of every request.
+    struct uv_req_t as uv_req_s: request {}
+
+    /// A request to run a function on the pool.
+    struct uv_work_t as uv_work_s: request {
+        /// The loop that hears of the end.
+        loop_: *mut uv_loop_t,
+        work_cb: uv_work_cb,
+        after_work_cb: uv_after_work_cb,
+        work_req: uv__work,
+    }
+
+    /// A request for random bytes.
+    struct uv_random_t as uv_random_s: request {
+        /// The loop that hears of the end.
+        loop_: *mut uv_loop_t,
+        status: c_int,
+        buf: *mut c_void,
+        buflen: usize,
+        cb: uv_random_cb,
+        work_req: uv__work,
+    }
+}
