@@ -7,6 +7,8 @@ use std::sync::{Mutex, PoisonError};
 
 use uvrs_sys::Error;
 
+use crate::text::copy_truncated;
+
 const UNKNOWN: &str = "Unknown system error";
 
 /// The name and the message. Zero is no error, so it has neither.
@@ -27,19 +29,14 @@ fn lasting(known: Option<&'static CStr>, code: c_int) -> *const c_char {
 
 /// Copies as much of the text as fits before a NUL, without allocating.
 unsafe fn fill(known: Option<&CStr>, code: c_int, buf: *mut c_char, buflen: usize) -> *mut c_char {
-    let Some(room) = buflen.checked_sub(1) else { return buf };
     let mut scratch = [0; UNKNOWN.len() + " -2147483648\0".len()];
     let text = known.unwrap_or_else(|| {
         // The scratch space fits the longest number.
         let _ = write!(&mut scratch[..], "{UNKNOWN} {code}");
         CStr::from_bytes_until_nul(&scratch).unwrap_or_default()
     });
-    let len = text.count_bytes().min(room);
-    // SAFETY: the caller gives `buflen` bytes, and `len` is less.
-    unsafe {
-        buf.copy_from_nonoverlapping(text.as_ptr(), len);
-        buf.add(len).write(0);
-    }
+    // SAFETY: the caller gives `buflen` bytes.
+    unsafe { copy_truncated(text.to_bytes(), buf, buflen) };
     buf
 }
 
