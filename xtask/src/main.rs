@@ -1,6 +1,10 @@
 //! Development commands, one module each. Run them with `cargo xtask COMMAND`.
 
+#[cfg(target_os = "linux")]
+mod abi;
 mod conda;
+#[cfg(target_os = "linux")]
+mod header;
 mod isolation;
 mod library;
 mod with;
@@ -12,6 +16,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
+    /// Hold our header, layouts and exported symbols against stock libuv's.
+    #[cfg(target_os = "linux")]
+    Abi,
+    /// Write `include/` from the Rust definitions.
+    #[cfg(target_os = "linux")]
+    Header(header::Options),
     /// Run one command on our library, with only loopback and a time limit.
     With(with::Options),
 }
@@ -21,6 +31,10 @@ fn main() -> anyhow::Result<()> {
     // The shell starts in the workspace's root; paths in options stay relative to the caller.
     let sh = workspace::shell()?;
     match command {
+        #[cfg(target_os = "linux")]
+        Command::Abi => abi::run(&sh),
+        #[cfg(target_os = "linux")]
+        Command::Header(options) => header::run(&sh, &options),
         Command::With(options) => with::run(&sh, &options),
     }
 }

@@ -5,6 +5,7 @@
 //! own, no input, and a minute to finish. Only the files of the selected tests are compiled.
 //!
 //! ```text
+//! cargo xtask header    # after adding or changing an exported function
 //! cargo test -p uvrs-capi --test c_programs timer::
 //! ```
 //!
@@ -56,7 +57,7 @@ mod harness {
         fn build(&self) -> Result<PathBuf, String> {
             let executable = self.build_dir.join(self.source.file_stem().unwrap());
             compile(
-                compiler("CC", "cc", "CFLAGS")
+                compiler()
                     .arg(&self.source)
                     .arg(self.build_dir.join(SONAME))
                     // Unlike a RUNPATH, an RPATH outranks `LD_LIBRARY_PATH`.

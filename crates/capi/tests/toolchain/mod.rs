@@ -10,13 +10,13 @@ fn include_dir() -> PathBuf {
     env::var_os("UV_PREFIX").map_or_else(ours, PathBuf::from).join("include")
 }
 
-/// The compiler that the variable `program` names, with the options in the variable `flags`.
-pub fn compiler(program: &str, default: &str, flags: &str) -> Command {
-    let program = env::var(program).unwrap_or_default();
+/// The compiler that `CC` names, with the options in `CFLAGS`.
+pub fn compiler() -> Command {
+    let program = env::var("CC").unwrap_or_default();
     let mut words = program.split_whitespace();
-    let mut command = Command::new(words.next().unwrap_or(default));
+    let mut command = Command::new(words.next().unwrap_or("cc"));
     command.args(words).args(["-Wall", "-Werror", "-pthread", "-I"]).arg(include_dir());
-    command.args(env::var(flags).unwrap_or_default().split_whitespace());
+    command.args(env::var("CFLAGS").unwrap_or_default().split_whitespace());
     command
 }
 

@@ -1,0 +1,1569 @@
+/* Written by `cargo xtask header` from crates/capi/src. Do not edit. */
+
+#ifndef UV_H
+#define UV_H
+
+/* The C interface of uvrs, which is that of libuv.
+ *
+ * A function that returns `int` returns a negative `uv_errno_t` if it fails. A loop and its
+ * handles belong to one thread. The caller owns the memory of handles and requests, which must
+ * stay where it is until their last callback. A field with no comment may be private.
+ */
+
+#ifndef __linux__
+#error "This header describes the layouts of Linux."
+#endif
+
+/* Programs written for libuv count on getting all of these from here. */
+#include <arpa/inet.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <math.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <pthread.h>
+#include <pwd.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+#include <termios.h>
+
+#include "uv/errno.h"
+#include "uv/version.h"
+
+/* A strict standard mode hides these. */
+struct addrinfo;
+#ifndef NI_MAXHOST
+#define NI_MAXHOST 1025
+#endif
+#ifndef NI_MAXSERV
+#define NI_MAXSERV 32
+#endif
+
+/* Programs test for features with these. */
+#define UV_LOOP_USE_IO_URING_SQPOLL UV_LOOP_USE_IO_URING_SQPOLL
+#ifdef DT_UNKNOWN
+#define HAVE_DIRENT_TYPES
+#endif
+
+#ifndef UV_EXTERN
+#ifdef __GNUC__
+#define UV_EXTERN __attribute__((visibility("default")))
+#else
+#define UV_EXTERN
+#endif
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ==== Constants ============================================================================== */
+
+/* Applies `XX` to each error's name and message. */
+#define UV_ERRNO_MAP(XX) \
+  XX(E2BIG, "argument list too long") \
+  XX(EACCES, "permission denied") \
+  XX(EADDRINUSE, "address already in use") \
+  XX(EADDRNOTAVAIL, "address not available") \
+  XX(EAFNOSUPPORT, "address family not supported") \
+  XX(EAGAIN, "resource temporarily unavailable") \
+  XX(EAI_ADDRFAMILY, "address family not supported") \
+  XX(EAI_AGAIN, "temporary failure") \
+  XX(EAI_BADFLAGS, "bad ai_flags value") \
+  XX(EAI_BADHINTS, "invalid value for hints") \
+  XX(EAI_CANCELED, "request canceled") \
+  XX(EAI_FAIL, "permanent failure") \
+  XX(EAI_FAMILY, "ai_family not supported") \
+  XX(EAI_MEMORY, "out of memory") \
+  XX(EAI_NODATA, "no address") \
+  XX(EAI_NONAME, "unknown node or service") \
+  XX(EAI_OVERFLOW, "argument buffer overflow") \
+  XX(EAI_PROTOCOL, "resolved protocol is unknown") \
+  XX(EAI_SERVICE, "service not available for socket type") \
+  XX(EAI_SOCKTYPE, "socket type not supported") \
+  XX(EALREADY, "connection already in progress") \
+  XX(EBADF, "bad file descriptor") \
+  XX(EBUSY, "resource busy or locked") \
+  XX(ECANCELED, "operation canceled") \
+  XX(ECHARSET, "invalid Unicode character") \
+  XX(ECONNABORTED, "software caused connection abort") \
+  XX(ECONNREFUSED, "connection refused") \
+  XX(ECONNRESET, "connection reset by peer") \
+  XX(EDESTADDRREQ, "destination address required") \
+  XX(EEXIST, "file already exists") \
+  XX(EFAULT, "bad address in system call argument") \
+  XX(EFBIG, "file too large") \
+  XX(EHOSTUNREACH, "host is unreachable") \
+  XX(EINTR, "interrupted system call") \
+  XX(EINVAL, "invalid argument") \
+  XX(EIO, "i/o error") \
+  XX(EISCONN, "socket is already connected") \
+  XX(EISDIR, "illegal operation on a directory") \
+  XX(ELOOP, "too many symbolic links encountered") \
+  XX(EMFILE, "too many open files") \
+  XX(EMSGSIZE, "message too long") \
+  XX(ENAMETOOLONG, "name too long") \
+  XX(ENETDOWN, "network is down") \
+  XX(ENETUNREACH, "network is unreachable") \
+  XX(ENFILE, "file table overflow") \
+  XX(ENOBUFS, "no buffer space available") \
+  XX(ENODEV, "no such device") \
+  XX(ENOENT, "no such file or directory") \
+  XX(ENOMEM, "not enough memory") \
+  XX(ENONET, "machine is not on the network") \
+  XX(ENOPROTOOPT, "protocol not available") \
+  XX(ENOSPC, "no space left on device") \
+  XX(ENOSYS, "function not implemented") \
+  XX(ENOTCONN, "socket is not connected") \
+  XX(ENOTDIR, "not a directory") \
+  XX(ENOTEMPTY, "directory not empty") \
+  XX(ENOTSOCK, "socket operation on non-socket") \
+  XX(ENOTSUP, "operation not supported on socket") \
+  XX(EOVERFLOW, "value too large for defined data type") \
+  XX(EPERM, "operation not permitted") \
+  XX(EPIPE, "broken pipe") \
+  XX(EPROTO, "protocol error") \
+  XX(EPROTONOSUPPORT, "protocol not supported") \
+  XX(EPROTOTYPE, "protocol wrong type for socket") \
+  XX(ERANGE, "result too large") \
+  XX(EROFS, "read-only file system") \
+  XX(ESHUTDOWN, "cannot send after transport endpoint shutdown") \
+  XX(ESPIPE, "invalid seek") \
+  XX(ESRCH, "no such process") \
+  XX(ETIMEDOUT, "connection timed out") \
+  XX(ETXTBSY, "text file is busy") \
+  XX(EXDEV, "cross-device link not permitted") \
+  XX(UNKNOWN, "unknown error") \
+  XX(EOF, "end of file") \
+  XX(ENXIO, "no such device or address") \
+  XX(EMLINK, "too many links") \
+  XX(EHOSTDOWN, "host is down") \
+  XX(EREMOTEIO, "remote I/O error") \
+  XX(ENOTTY, "inappropriate ioctl for device") \
+  XX(EFTYPE, "inappropriate file type or format") \
+  XX(EILSEQ, "illegal byte sequence") \
+  XX(ESOCKTNOSUPPORT, "socket type not supported") \
+  XX(ENODATA, "no data available") \
+  XX(EUNATCH, "protocol driver not attached") \
+  XX(ENOEXEC, "exec format error")
+
+/* Applies `XX` to each kind of handle. */
+#define UV_HANDLE_TYPE_MAP(XX) \
+  XX(ASYNC, async) \
+  XX(CHECK, check) \
+  XX(FS_EVENT, fs_event) \
+  XX(FS_POLL, fs_poll) \
+  XX(HANDLE, handle) \
+  XX(IDLE, idle) \
+  XX(NAMED_PIPE, pipe) \
+  XX(POLL, poll) \
+  XX(PREPARE, prepare) \
+  XX(PROCESS, process) \
+  XX(STREAM, stream) \
+  XX(TCP, tcp) \
+  XX(TIMER, timer) \
+  XX(TTY, tty) \
+  XX(UDP, udp) \
+  XX(SIGNAL, signal)
+
+/* Applies `XX` to each kind of request. */
+#define UV_REQ_TYPE_MAP(XX) \
+  XX(REQ, req) \
+  XX(CONNECT, connect) \
+  XX(WRITE, write) \
+  XX(SHUTDOWN, shutdown) \
+  XX(UDP_SEND, udp_send) \
+  XX(FS, fs) \
+  XX(WORK, work) \
+  XX(GETADDRINFO, getaddrinfo) \
+  XX(GETNAMEINFO, getnameinfo) \
+  XX(RANDOM, random)
+
+/* The error codes. */
+typedef enum {
+  UV_E2BIG = UV__E2BIG,
+  UV_EACCES = UV__EACCES,
+  UV_EADDRINUSE = UV__EADDRINUSE,
+  UV_EADDRNOTAVAIL = UV__EADDRNOTAVAIL,
+  UV_EAFNOSUPPORT = UV__EAFNOSUPPORT,
+  UV_EAGAIN = UV__EAGAIN,
+  UV_EAI_ADDRFAMILY = UV__EAI_ADDRFAMILY,
+  UV_EAI_AGAIN = UV__EAI_AGAIN,
+  UV_EAI_BADFLAGS = UV__EAI_BADFLAGS,
+  UV_EAI_BADHINTS = UV__EAI_BADHINTS,
+  UV_EAI_CANCELED = UV__EAI_CANCELED,
+  UV_EAI_FAIL = UV__EAI_FAIL,
+  UV_EAI_FAMILY = UV__EAI_FAMILY,
+  UV_EAI_MEMORY = UV__EAI_MEMORY,
+  UV_EAI_NODATA = UV__EAI_NODATA,
+  UV_EAI_NONAME = UV__EAI_NONAME,
+  UV_EAI_OVERFLOW = UV__EAI_OVERFLOW,
+  UV_EAI_PROTOCOL = UV__EAI_PROTOCOL,
+  UV_EAI_SERVICE = UV__EAI_SERVICE,
+  UV_EAI_SOCKTYPE = UV__EAI_SOCKTYPE,
+  UV_EALREADY = UV__EALREADY,
+  UV_EBADF = UV__EBADF,
+  UV_EBUSY = UV__EBUSY,
+  UV_ECANCELED = UV__ECANCELED,
+  UV_ECHARSET = UV__ECHARSET,
+  UV_ECONNABORTED = UV__ECONNABORTED,
+  UV_ECONNREFUSED = UV__ECONNREFUSED,
+  UV_ECONNRESET = UV__ECONNRESET,
+  UV_EDESTADDRREQ = UV__EDESTADDRREQ,
+  UV_EEXIST = UV__EEXIST,
+  UV_EFAULT = UV__EFAULT,
+  UV_EFBIG = UV__EFBIG,
+  UV_EHOSTUNREACH = UV__EHOSTUNREACH,
+  UV_EINTR = UV__EINTR,
+  UV_EINVAL = UV__EINVAL,
+  UV_EIO = UV__EIO,
+  UV_EISCONN = UV__EISCONN,
+  UV_EISDIR = UV__EISDIR,
+  UV_ELOOP = UV__ELOOP,
+  UV_EMFILE = UV__EMFILE,
+  UV_EMSGSIZE = UV__EMSGSIZE,
+  UV_ENAMETOOLONG = UV__ENAMETOOLONG,
+  UV_ENETDOWN = UV__ENETDOWN,
+  UV_ENETUNREACH = UV__ENETUNREACH,
+  UV_ENFILE = UV__ENFILE,
+  UV_ENOBUFS = UV__ENOBUFS,
+  UV_ENODEV = UV__ENODEV,
+  UV_ENOENT = UV__ENOENT,
+  UV_ENOMEM = UV__ENOMEM,
+  UV_ENONET = UV__ENONET,
+  UV_ENOPROTOOPT = UV__ENOPROTOOPT,
+  UV_ENOSPC = UV__ENOSPC,
+  UV_ENOSYS = UV__ENOSYS,
+  UV_ENOTCONN = UV__ENOTCONN,
+  UV_ENOTDIR = UV__ENOTDIR,
+  UV_ENOTEMPTY = UV__ENOTEMPTY,
+  UV_ENOTSOCK = UV__ENOTSOCK,
+  UV_ENOTSUP = UV__ENOTSUP,
+  UV_EOVERFLOW = UV__EOVERFLOW,
+  UV_EPERM = UV__EPERM,
+  UV_EPIPE = UV__EPIPE,
+  UV_EPROTO = UV__EPROTO,
+  UV_EPROTONOSUPPORT = UV__EPROTONOSUPPORT,
+  UV_EPROTOTYPE = UV__EPROTOTYPE,
+  UV_ERANGE = UV__ERANGE,
+  UV_EROFS = UV__EROFS,
+  UV_ESHUTDOWN = UV__ESHUTDOWN,
+  UV_ESPIPE = UV__ESPIPE,
+  UV_ESRCH = UV__ESRCH,
+  UV_ETIMEDOUT = UV__ETIMEDOUT,
+  UV_ETXTBSY = UV__ETXTBSY,
+  UV_EXDEV = UV__EXDEV,
+  UV_UNKNOWN = UV__UNKNOWN,
+  UV_EOF = UV__EOF,
+  UV_ENXIO = UV__ENXIO,
+  UV_EMLINK = UV__EMLINK,
+  UV_EHOSTDOWN = UV__EHOSTDOWN,
+  UV_EREMOTEIO = UV__EREMOTEIO,
+  UV_ENOTTY = UV__ENOTTY,
+  UV_EFTYPE = UV__EFTYPE,
+  UV_EILSEQ = UV__EILSEQ,
+  UV_ESOCKTNOSUPPORT = UV__ESOCKTNOSUPPORT,
+  UV_ENODATA = UV__ENODATA,
+  UV_EUNATCH = UV__EUNATCH,
+  UV_ENOEXEC = UV__ENOEXEC,
+  UV_ERRNO_MAX = -4096
+} uv_errno_t;
+
+/* The kinds of handle. */
+typedef enum {
+  UV_UNKNOWN_HANDLE = 0,
+  UV_ASYNC = 1,
+  UV_CHECK = 2,
+  UV_FS_EVENT = 3,
+  UV_FS_POLL = 4,
+  UV_HANDLE = 5,
+  UV_IDLE = 6,
+  UV_NAMED_PIPE = 7,
+  UV_POLL = 8,
+  UV_PREPARE = 9,
+  UV_PROCESS = 10,
+  UV_STREAM = 11,
+  UV_TCP = 12,
+  UV_TIMER = 13,
+  UV_TTY = 14,
+  UV_UDP = 15,
+  UV_SIGNAL = 16,
+  UV_FILE = 17,
+  UV_HANDLE_TYPE_MAX = 18
+} uv_handle_type;
+
+/* The kinds of request. */
+typedef enum {
+  UV_UNKNOWN_REQ = 0,
+  UV_REQ = 1,
+  UV_CONNECT = 2,
+  UV_WRITE = 3,
+  UV_SHUTDOWN = 4,
+  UV_UDP_SEND = 5,
+  UV_FS = 6,
+  UV_WORK = 7,
+  UV_GETADDRINFO = 8,
+  UV_GETNAMEINFO = 9,
+  UV_RANDOM = 10,
+  UV_REQ_TYPE_MAX = 11
+} uv_req_type;
+
+/* How long `uv_run` goes on. */
+typedef enum {
+  /* Until nothing keeps the loop alive. */
+  UV_RUN_DEFAULT = 0,
+  /* For one turn, which may block. */
+  UV_RUN_ONCE = 1,
+  /* For one turn, which does not block. */
+  UV_RUN_NOWAIT = 2
+} uv_run_mode;
+
+/* What `uv_loop_configure` sets. */
+typedef enum {
+  /* Blocks the signal in the next argument while the loop polls. */
+  UV_LOOP_BLOCK_SIGNAL = 0,
+  /* Measures the time spent waiting for events. */
+  UV_METRICS_IDLE_TIME = 1,
+  /* A hint, which changes no result. */
+  UV_LOOP_USE_IO_URING_SQPOLL = 2
+} uv_loop_option;
+
+/* What a descriptor can be ready for. */
+enum uv_poll_event {
+  UV_READABLE = 1,
+  UV_WRITABLE = 2,
+  UV_DISCONNECT = 4,
+  UV_PRIORITIZED = 8
+};
+
+/* Options for binding a TCP socket. */
+enum uv_tcp_flags {
+  /* Takes no IPv4 connections on an IPv6 address. */
+  UV_TCP_IPV6ONLY = 1,
+  /* Shares the port, and its connections, with other listeners. */
+  UV_TCP_REUSEPORT = 2
+};
+
+/* Options for naming a pipe. */
+enum {
+  /* Refuses a name that is too long, instead of cutting it. */
+  UV_PIPE_NO_TRUNCATE = 1
+};
+
+/* How a terminal treats input and output. */
+typedef enum {
+  /* As it was found. */
+  UV_TTY_MODE_NORMAL = 0,
+  /* Each key at once, with no echo. */
+  UV_TTY_MODE_RAW = 1,
+  /* Bytes pass unchanged in both directions. */
+  UV_TTY_MODE_IO = 2,
+  /* The same as raw, outside Windows. */
+  UV_TTY_MODE_RAW_VT = 3
+} uv_tty_mode_t;
+
+/* Whether a Windows console interprets escape sequences. */
+typedef enum {
+  UV_TTY_SUPPORTED = 0,
+  UV_TTY_UNSUPPORTED = 1
+} uv_tty_vtermstate_t;
+
+/* Options of a UDP socket, and facts about a received datagram. */
+enum uv_udp_flags {
+  /* Bind: takes no IPv4 traffic on an IPv6 address. */
+  UV_UDP_IPV6ONLY = 1,
+  /* Receive: the buffer was too small, and the rest is lost. */
+  UV_UDP_PARTIAL = 2,
+  /* Bind: allows an address that is in use. */
+  UV_UDP_REUSEADDR = 4,
+  /* Receive: the buffer is part of a larger one, and must not be freed. */
+  UV_UDP_MMSG_CHUNK = 8,
+  /* Receive: the larger buffer is finished with. */
+  UV_UDP_MMSG_FREE = 16,
+  /* Bind: reports ICMP errors. */
+  UV_UDP_LINUX_RECVERR = 32,
+  /* Bind: shares the port, and its traffic, with other sockets. */
+  UV_UDP_REUSEPORT = 64,
+  /* Init: receives several datagrams per buffer. */
+  UV_UDP_RECVMMSG = 256
+};
+
+/* What to do about a multicast group. */
+typedef enum {
+  UV_LEAVE_GROUP = 0,
+  UV_JOIN_GROUP = 1
+} uv_membership;
+
+/* Room for a name and its NUL. */
+#define UV_IF_NAMESIZE 17
+#define UV_MAXHOSTNAMESIZE 65
+
+/* The file operations. */
+typedef enum {
+  UV_FS_UNKNOWN = -1,
+  UV_FS_CUSTOM = 0,
+  UV_FS_OPEN = 1,
+  UV_FS_CLOSE = 2,
+  UV_FS_READ = 3,
+  UV_FS_WRITE = 4,
+  UV_FS_SENDFILE = 5,
+  UV_FS_STAT = 6,
+  UV_FS_LSTAT = 7,
+  UV_FS_FSTAT = 8,
+  UV_FS_FTRUNCATE = 9,
+  UV_FS_UTIME = 10,
+  UV_FS_FUTIME = 11,
+  UV_FS_ACCESS = 12,
+  UV_FS_CHMOD = 13,
+  UV_FS_FCHMOD = 14,
+  UV_FS_FSYNC = 15,
+  UV_FS_FDATASYNC = 16,
+  UV_FS_UNLINK = 17,
+  UV_FS_RMDIR = 18,
+  UV_FS_MKDIR = 19,
+  UV_FS_MKDTEMP = 20,
+  UV_FS_RENAME = 21,
+  UV_FS_SCANDIR = 22,
+  UV_FS_LINK = 23,
+  UV_FS_SYMLINK = 24,
+  UV_FS_READLINK = 25,
+  UV_FS_CHOWN = 26,
+  UV_FS_FCHOWN = 27,
+  UV_FS_REALPATH = 28,
+  UV_FS_COPYFILE = 29,
+  UV_FS_LCHOWN = 30,
+  UV_FS_OPENDIR = 31,
+  UV_FS_READDIR = 32,
+  UV_FS_CLOSEDIR = 33,
+  UV_FS_STATFS = 34,
+  UV_FS_MKSTEMP = 35,
+  UV_FS_LUTIME = 36
+} uv_fs_type;
+
+/* What a folder's entry is. */
+typedef enum {
+  UV_DIRENT_UNKNOWN = 0,
+  UV_DIRENT_FILE = 1,
+  UV_DIRENT_DIR = 2,
+  UV_DIRENT_LINK = 3,
+  UV_DIRENT_FIFO = 4,
+  UV_DIRENT_SOCKET = 5,
+  UV_DIRENT_CHAR = 6,
+  UV_DIRENT_BLOCK = 7
+} uv_dirent_type_t;
+
+/* Options of `uv_fs_open`. */
+#ifdef O_APPEND
+#define UV_FS_O_APPEND O_APPEND
+#else
+#define UV_FS_O_APPEND __O_APPEND
+#endif
+#ifdef O_CREAT
+#define UV_FS_O_CREAT O_CREAT
+#else
+#define UV_FS_O_CREAT __O_CREAT
+#endif
+#ifdef O_DIRECT
+#define UV_FS_O_DIRECT O_DIRECT
+#else
+#define UV_FS_O_DIRECT __O_DIRECT
+#endif
+#ifdef O_DIRECTORY
+#define UV_FS_O_DIRECTORY O_DIRECTORY
+#else
+#define UV_FS_O_DIRECTORY __O_DIRECTORY
+#endif
+#ifdef O_DSYNC
+#define UV_FS_O_DSYNC O_DSYNC
+#else
+#define UV_FS_O_DSYNC __O_DSYNC
+#endif
+#ifdef O_EXCL
+#define UV_FS_O_EXCL O_EXCL
+#else
+#define UV_FS_O_EXCL __O_EXCL
+#endif
+#ifdef O_NOATIME
+#define UV_FS_O_NOATIME O_NOATIME
+#else
+#define UV_FS_O_NOATIME __O_NOATIME
+#endif
+#ifdef O_NOCTTY
+#define UV_FS_O_NOCTTY O_NOCTTY
+#else
+#define UV_FS_O_NOCTTY __O_NOCTTY
+#endif
+#ifdef O_NOFOLLOW
+#define UV_FS_O_NOFOLLOW O_NOFOLLOW
+#else
+#define UV_FS_O_NOFOLLOW __O_NOFOLLOW
+#endif
+#ifdef O_NONBLOCK
+#define UV_FS_O_NONBLOCK O_NONBLOCK
+#else
+#define UV_FS_O_NONBLOCK __O_NONBLOCK
+#endif
+#ifdef O_RDONLY
+#define UV_FS_O_RDONLY O_RDONLY
+#else
+#define UV_FS_O_RDONLY __O_RDONLY
+#endif
+#ifdef O_RDWR
+#define UV_FS_O_RDWR O_RDWR
+#else
+#define UV_FS_O_RDWR __O_RDWR
+#endif
+#ifdef O_SYNC
+#define UV_FS_O_SYNC O_SYNC
+#else
+#define UV_FS_O_SYNC __O_SYNC
+#endif
+#ifdef O_TRUNC
+#define UV_FS_O_TRUNC O_TRUNC
+#else
+#define UV_FS_O_TRUNC __O_TRUNC
+#endif
+#ifdef O_WRONLY
+#define UV_FS_O_WRONLY O_WRONLY
+#else
+#define UV_FS_O_WRONLY __O_WRONLY
+#endif
+
+/* Options of `uv_fs_open` that only other systems have. */
+#define UV_FS_O_EXLOCK 0
+#define UV_FS_O_FILEMAP 0
+#define UV_FS_O_RANDOM 0
+#define UV_FS_O_SEQUENTIAL 0
+#define UV_FS_O_SHORT_LIVED 0
+#define UV_FS_O_SYMLINK 0
+#define UV_FS_O_TEMPORARY 0
+
+/* Options of `uv_fs_copyfile`. */
+/* Fails if the destination exists. */
+#define UV_FS_COPYFILE_EXCL 1
+/* Shares the blocks where the file system can. */
+#define UV_FS_COPYFILE_FICLONE 2
+/* Shares the blocks, or fails. */
+#define UV_FS_COPYFILE_FICLONE_FORCE 4
+
+/* Options of `uv_fs_symlink`, which matter only on Windows. */
+#define UV_FS_SYMLINK_DIR 1
+#define UV_FS_SYMLINK_JUNCTION 2
+
+/* What happened to a watched file. */
+enum uv_fs_event {
+  /* It appeared, went or moved. */
+  UV_RENAME = 1,
+  /* Its contents or attributes changed. */
+  UV_CHANGE = 2
+};
+
+/* Options of `uv_fs_event_start`. */
+enum uv_fs_event_flags {
+  UV_FS_EVENT_WATCH_ENTRY = 1,
+  UV_FS_EVENT_STAT = 2,
+  /* Watches the folders inside too. */
+  UV_FS_EVENT_RECURSIVE = 4
+};
+
+/* What one of a child's descriptors is. */
+typedef enum {
+  /* Nothing, or `/dev/null` for the first three. */
+  UV_IGNORE = 0x00,
+  /* A new pipe, whose other end goes to `data.stream`. */
+  UV_CREATE_PIPE = 0x01,
+  /* A copy of `data.fd`. */
+  UV_INHERIT_FD = 0x02,
+  /* A copy of the descriptor of `data.stream`. */
+  UV_INHERIT_STREAM = 0x04,
+  /* The child may read the new pipe. */
+  UV_READABLE_PIPE = 0x10,
+  /* The child may write to the new pipe. */
+  UV_WRITABLE_PIPE = 0x20,
+  /* The child's end of the new pipe does not block. */
+  UV_NONBLOCK_PIPE = 0x40,
+  UV_OVERLAPPED_PIPE = 0x40
+} uv_stdio_flags;
+
+/* Options of `uv_spawn`. */
+enum uv_process_flags {
+  /* Runs the child as the user `uid`. */
+  UV_PROCESS_SETUID = 1 << 0,
+  /* Runs the child in the group `gid`. */
+  UV_PROCESS_SETGID = 1 << 1,
+  UV_PROCESS_WINDOWS_VERBATIM_ARGUMENTS = 1 << 2,
+  /* Gives the child a session of its own. */
+  UV_PROCESS_DETACHED = 1 << 3,
+  UV_PROCESS_WINDOWS_HIDE = 1 << 4,
+  UV_PROCESS_WINDOWS_HIDE_CONSOLE = 1 << 5,
+  UV_PROCESS_WINDOWS_HIDE_GUI = 1 << 6,
+  UV_PROCESS_WINDOWS_FILE_PATH_EXACT_NAME = 1 << 7
+};
+
+/* Priorities of a process, as nice values. */
+#define UV_PRIORITY_LOW 19
+#define UV_PRIORITY_BELOW_NORMAL 10
+#define UV_PRIORITY_NORMAL 0
+#define UV_PRIORITY_ABOVE_NORMAL (-7)
+#define UV_PRIORITY_HIGH (-14)
+#define UV_PRIORITY_HIGHEST (-20)
+
+/* Options of a new thread. */
+typedef enum {
+  UV_THREAD_NO_FLAGS = 0,
+  UV_THREAD_HAS_STACK_SIZE = 1
+} uv_thread_create_flags;
+
+/* Priorities of a thread. */
+enum {
+  UV_THREAD_PRIORITY_LOWEST = -2,
+  UV_THREAD_PRIORITY_BELOW_NORMAL = -1,
+  UV_THREAD_PRIORITY_NORMAL = 0,
+  UV_THREAD_PRIORITY_ABOVE_NORMAL = 1,
+  UV_THREAD_PRIORITY_HIGHEST = 2
+};
+
+/* The clocks. */
+typedef enum {
+  UV_CLOCK_MONOTONIC = 0,
+  UV_CLOCK_REALTIME = 1
+} uv_clock_id;
+
+/* In place of a file's time: the present. */
+#define UV_FS_UTIME_NOW INFINITY
+
+/* In place of a file's time: no change. Any NaN means this. */
+#define UV_FS_UTIME_OMIT NAN
+
+/* The first value of a `uv_once_t`. */
+#define UV_ONCE_INIT PTHREAD_ONCE_INIT
+
+/* ==== Types ================================================================================== */
+
+typedef struct uv__io_s uv__io_t;
+typedef struct uv_handle_s uv_handle_t;
+typedef struct uv_req_s uv_req_t;
+typedef struct uv_work_s uv_work_t;
+typedef struct uv_random_s uv_random_t;
+typedef struct uv_loop_s uv_loop_t;
+typedef struct uv_metrics_s uv_metrics_t;
+typedef struct uv_timer_s uv_timer_t;
+typedef struct uv_idle_s uv_idle_t;
+typedef struct uv_prepare_s uv_prepare_t;
+typedef struct uv_check_s uv_check_t;
+typedef struct uv_async_s uv_async_t;
+typedef struct uv_poll_s uv_poll_t;
+typedef struct uv_buf_t uv_buf_t;
+typedef struct uv_stream_s uv_stream_t;
+typedef struct uv_tcp_s uv_tcp_t;
+typedef struct uv_pipe_s uv_pipe_t;
+typedef struct uv_tty_s uv_tty_t;
+typedef struct uv_connect_s uv_connect_t;
+typedef struct uv_write_s uv_write_t;
+typedef struct uv_shutdown_s uv_shutdown_t;
+typedef struct uv_udp_s uv_udp_t;
+typedef struct uv_udp_send_s uv_udp_send_t;
+typedef struct uv_getaddrinfo_s uv_getaddrinfo_t;
+typedef struct uv_getnameinfo_s uv_getnameinfo_t;
+typedef struct uv_interface_address_s uv_interface_address_t;
+typedef struct uv_statfs_s uv_statfs_t;
+typedef struct uv_dirent_s uv_dirent_t;
+typedef struct uv_dir_s uv_dir_t;
+typedef struct uv_fs_s uv_fs_t;
+typedef struct uv_fs_event_s uv_fs_event_t;
+typedef struct uv_fs_poll_s uv_fs_poll_t;
+typedef struct uv_stdio_container_s uv_stdio_container_t;
+typedef struct uv_process_options_s uv_process_options_t;
+typedef struct uv_process_s uv_process_t;
+typedef struct uv_signal_s uv_signal_t;
+typedef struct uv_thread_options_s uv_thread_options_t;
+typedef struct uv_cpu_info_s uv_cpu_info_t;
+typedef struct uv_passwd_s uv_passwd_t;
+typedef struct uv_group_s uv_group_t;
+typedef struct uv_utsname_s uv_utsname_t;
+typedef struct uv_env_item_s uv_env_item_t;
+
+/* An open file. */
+typedef int uv_file;
+
+/* A descriptor, as the operating system has it. */
+typedef int uv_os_fd_t;
+
+/* A socket, as the operating system has it. */
+typedef int uv_os_sock_t;
+
+/* A process's number. */
+typedef pid_t uv_pid_t;
+
+/* A user's number. */
+typedef uid_t uv_uid_t;
+
+/* A group's number. */
+typedef gid_t uv_gid_t;
+
+/* A thread. */
+typedef pthread_t uv_thread_t;
+
+/* Remembers whether `uv_once` has run. */
+typedef pthread_once_t uv_once_t;
+
+/* A lock. */
+typedef pthread_mutex_t uv_mutex_t;
+
+/* A lock for many readers or one writer. */
+#ifdef PTHREAD_RWLOCK_INITIALIZER
+typedef pthread_rwlock_t uv_rwlock_t;
+#else
+typedef union { char size[__SIZEOF_PTHREAD_RWLOCK_T]; long align; } uv_rwlock_t;
+#endif
+
+/* A semaphore. */
+typedef sem_t uv_sem_t;
+
+/* A condition variable. */
+typedef pthread_cond_t uv_cond_t;
+
+/* A meeting point for a number of threads. */
+#ifdef PTHREAD_BARRIER_SERIAL_THREAD
+typedef pthread_barrier_t uv_barrier_t;
+#else
+typedef union { char size[__SIZEOF_PTHREAD_BARRIER_T]; long align; } uv_barrier_t;
+#endif
+
+/* Names a value that each thread has its own of. */
+typedef pthread_key_t uv_key_t;
+
+/* A private link in a list. */
+struct uv__queue {
+  struct uv__queue* next;
+  struct uv__queue* prev;
+};
+
+/* The private record of a job for the pool. */
+struct uv__work {
+  void (*work)(struct uv__work* w);
+  void (*done)(struct uv__work* w, int status);
+  uv_loop_t* loop;
+  struct uv__queue wq;
+};
+
+/* A time in seconds and nanoseconds. */
+typedef struct {
+  long tv_sec;
+  long tv_nsec;
+} uv_timespec_t;
+
+/* A file's status. */
+typedef struct {
+  uint64_t st_dev;
+  uint64_t st_mode;
+  uint64_t st_nlink;
+  uint64_t st_uid;
+  uint64_t st_gid;
+  uint64_t st_rdev;
+  uint64_t st_ino;
+  uint64_t st_size;
+  uint64_t st_blksize;
+  uint64_t st_blocks;
+  uint64_t st_flags;
+  uint64_t st_gen;
+  uv_timespec_t st_atim;
+  uv_timespec_t st_mtim;
+  uv_timespec_t st_ctim;
+  uv_timespec_t st_birthtim;
+} uv_stat_t;
+
+/* A time in seconds and nanoseconds, of the same width everywhere. */
+typedef struct {
+  int64_t tv_sec;
+  int32_t tv_nsec;
+} uv_timespec64_t;
+
+/* A time in seconds and microseconds. */
+typedef struct {
+  long tv_sec;
+  long tv_usec;
+} uv_timeval_t;
+
+/* A time in seconds and microseconds, of the same width everywhere. */
+typedef struct {
+  int64_t tv_sec;
+  int32_t tv_usec;
+} uv_timeval64_t;
+
+/* What a process or thread has used, as `getrusage` counts it. */
+typedef struct {
+  uv_timeval_t ru_utime;
+  uv_timeval_t ru_stime;
+  uint64_t ru_maxrss;
+  uint64_t ru_ixrss;
+  uint64_t ru_idrss;
+  uint64_t ru_isrss;
+  uint64_t ru_minflt;
+  uint64_t ru_majflt;
+  uint64_t ru_nswap;
+  uint64_t ru_inblock;
+  uint64_t ru_oublock;
+  uint64_t ru_msgsnd;
+  uint64_t ru_msgrcv;
+  uint64_t ru_nsignals;
+  uint64_t ru_nvcsw;
+  uint64_t ru_nivcsw;
+} uv_rusage_t;
+
+/* How a processor has spent its time, in milliseconds. */
+struct uv_cpu_times_s {
+  uint64_t user;
+  uint64_t nice;
+  uint64_t sys;
+  uint64_t idle;
+  uint64_t irq;
+};
+
+/* A shared library. */
+typedef struct {
+  void* handle;
+  char* errmsg;
+} uv_lib_t;
+
+/* Says that a timer is due. */
+typedef void (*uv_timer_cb)(uv_timer_t* handle);
+
+/* Runs in each turn's idle phase. */
+typedef void (*uv_idle_cb)(uv_idle_t* handle);
+
+/* Runs before each poll. */
+typedef void (*uv_prepare_cb)(uv_prepare_t* handle);
+
+/* Runs after each poll. */
+typedef void (*uv_check_cb)(uv_check_t* handle);
+
+/* Says that `uv_async_send` was called, once or more. */
+typedef void (*uv_async_cb)(uv_async_t* handle);
+
+/* Says what a descriptor is ready for. */
+typedef void (*uv_poll_cb)(uv_poll_t* handle, int status, int events);
+
+/* Says that a file operation has ended. */
+typedef void (*uv_fs_cb)(uv_fs_t* req);
+
+/* Says what happened to a watched file. */
+typedef void (*uv_fs_event_cb)(uv_fs_event_t* handle, const char* filename, int events, int status);
+
+/* Says how a polled file's status changed. */
+typedef void (*uv_fs_poll_cb)(uv_fs_poll_t* handle, int status, const uv_stat_t* prev, const uv_stat_t* curr);
+
+/* Says that a handle has closed, and its memory is the caller's again. */
+typedef void (*uv_close_cb)(uv_handle_t* handle);
+
+/* Visits one of a loop's handles. */
+typedef void (*uv_walk_cb)(uv_handle_t* handle, void* arg);
+
+/* Says how a send ended. */
+typedef void (*uv_udp_send_cb)(uv_udp_send_t* req, int status);
+
+/* Gives a buffer back, with a datagram's length and sender or an error. */
+typedef void (*uv_udp_recv_cb)(uv_udp_t* handle, ssize_t nread, const uv_buf_t* buf, const struct sockaddr* addr, unsigned int flags);
+
+/* Delivers a name's addresses, which `uv_freeaddrinfo` releases. */
+typedef void (*uv_getaddrinfo_cb)(uv_getaddrinfo_t* req, int status, struct addrinfo* res);
+
+/* Delivers an address's names. */
+typedef void (*uv_getnameinfo_cb)(uv_getnameinfo_t* req, int status, const char* hostname, const char* service);
+
+/* Says how a child ended. */
+typedef void (*uv_exit_cb)(uv_process_t* process, int64_t exit_status, int term_signal);
+
+/* Says that a signal arrived. */
+typedef void (*uv_signal_cb)(uv_signal_t* handle, int signum);
+
+/* Does a job, on a thread of the pool. */
+typedef void (*uv_work_cb)(uv_work_t* req);
+
+/* Says, on the loop's thread, that a job ran or was cancelled. */
+typedef void (*uv_after_work_cb)(uv_work_t* req, int status);
+
+/* Delivers random bytes. */
+typedef void (*uv_random_cb)(uv_random_t* req, int status, void* buf, size_t buflen);
+
+/* Lends a buffer for one read. */
+typedef void (*uv_alloc_cb)(uv_handle_t* handle, size_t suggested_size, uv_buf_t* buf);
+
+/* Gives a buffer back, with the number of bytes read or an error. */
+typedef void (*uv_read_cb)(uv_stream_t* stream, ssize_t nread, const uv_buf_t* buf);
+
+/* Says how a write ended. */
+typedef void (*uv_write_cb)(uv_write_t* req, int status);
+
+/* Says how an attempt to connect ended. */
+typedef void (*uv_connect_cb)(uv_connect_t* req, int status);
+
+/* Says how a shutdown ended. */
+typedef void (*uv_shutdown_cb)(uv_shutdown_t* req, int status);
+
+/* Says that a connection is waiting for `uv_accept`. */
+typedef void (*uv_connection_cb)(uv_stream_t* server, int status);
+
+/* Stands in for `malloc`. */
+typedef void* (*uv_malloc_func)(size_t size);
+
+/* Stands in for `realloc`. */
+typedef void* (*uv_realloc_func)(void* ptr, size_t size);
+
+/* Stands in for `calloc`. */
+typedef void* (*uv_calloc_func)(size_t count, size_t size);
+
+/* Stands in for `free`. */
+typedef void (*uv_free_func)(void* ptr);
+
+/* The body of a thread. */
+typedef void (*uv_thread_cb)(void* arg);
+
+/* What `uv_req_t` passes on to the structs that extend it. */
+#define UV_REQ_FIELDS \
+  /* The caller's own; never touched. */ \
+  void* data; \
+  /* Which kind of request this is. */ \
+  uv_req_type type; \
+  void* reserved[6];
+
+/* What `uv_handle_t` passes on to the structs that extend it. */
+#define UV_HANDLE_FIELDS \
+  /* The caller's own; never touched. */ \
+  void* data; \
+  /* The loop that runs the handle. */ \
+  uv_loop_t* loop; \
+  /* Which kind of handle this is. */ \
+  uv_handle_type type; \
+  uv_close_cb close_cb; \
+  struct uv__queue handle_queue; \
+  union { \
+    int fd; \
+    void* reserved[4]; \
+  } u; \
+  uv_handle_t* next_closing; \
+  unsigned int flags;
+
+/* What `uv_stream_t` passes on to the structs that extend it. */
+#define UV_STREAM_FIELDS \
+  /* How many bytes are waiting to be written. */ \
+  size_t write_queue_size; \
+  uv_alloc_cb alloc_cb; \
+  uv_read_cb read_cb; \
+  uv_connect_t* connect_req; \
+  uv_shutdown_t* shutdown_req; \
+  uv__io_t io_watcher; \
+  struct uv__queue write_queue; \
+  struct uv__queue write_completed_queue; \
+  uv_connection_cb connection_cb; \
+  int delayed_error; \
+  int accepted_fd; \
+  void* queued_fds;
+
+/* The private record of a watched descriptor. */
+struct uv__io_s {
+  uintptr_t bits;
+  struct uv__queue pending_queue;
+  struct uv__queue watcher_queue;
+  unsigned int pevents;
+  unsigned int events;
+  int fd;
+};
+
+/* The start of every handle. */
+struct uv_handle_s {
+  UV_HANDLE_FIELDS
+};
+
+/* The start of every request. */
+struct uv_req_s {
+  UV_REQ_FIELDS
+};
+
+/* A request to run a function on the pool. */
+struct uv_work_s {
+  UV_REQ_FIELDS
+  /* The loop that hears of the end. */
+  uv_loop_t* loop;
+  uv_work_cb work_cb;
+  uv_after_work_cb after_work_cb;
+  struct uv__work work_req;
+};
+
+/* A request for random bytes. */
+struct uv_random_s {
+  UV_REQ_FIELDS
+  /* The loop that hears of the end. */
+  uv_loop_t* loop;
+  int status;
+  void* buf;
+  size_t buflen;
+  uv_random_cb cb;
+  struct uv__work work_req;
+};
+
+/* A handle through which any thread can wake the loop. */
+struct uv_async_s {
+  UV_HANDLE_FIELDS
+  uv_async_cb async_cb;
+  struct uv__queue queue;
+  int pending;
+};
+
+/* A handle that calls back when a signal arrives. */
+struct uv_signal_s {
+  UV_HANDLE_FIELDS
+  uv_signal_cb signal_cb;
+  /* The signal that is watched. */
+  int signum;
+  struct {
+    uv_signal_t* rbe_left;
+    uv_signal_t* rbe_right;
+    uv_signal_t* rbe_parent;
+    int rbe_color;
+  } tree_entry;
+  unsigned int caught_signals;
+  unsigned int dispatched_signals;
+};
+
+/* An event loop. */
+struct uv_loop_s {
+  /* The caller's own; never touched. */
+  void* data;
+  unsigned int active_handles;
+  struct uv__queue handle_queue;
+  union {
+    void* unused;
+    unsigned int count;
+  } active_reqs;
+  void* internal_fields;
+  unsigned int stop_flag;
+  unsigned long flags;
+  int backend_fd;
+  struct uv__queue pending_queue;
+  struct uv__queue watcher_queue;
+  uv__io_t** watchers;
+  unsigned int nwatchers;
+  unsigned int nfds;
+  struct uv__queue wq;
+  uv_mutex_t wq_mutex;
+  uv_async_t wq_async;
+  uv_rwlock_t cloexec_lock;
+  uv_handle_t* closing_handles;
+  struct uv__queue process_handles;
+  struct uv__queue prepare_handles;
+  struct uv__queue check_handles;
+  struct uv__queue idle_handles;
+  struct uv__queue async_handles;
+  void (*async_unused)(void);
+  uv__io_t async_io_watcher;
+  int async_wfd;
+  struct {
+    void* min;
+    unsigned int nelts;
+  } timer_heap;
+  uint64_t timer_counter;
+  uint64_t time;
+  int signal_pipefd[2];
+  uv__io_t signal_io_watcher;
+  uv_signal_t child_watcher;
+  int emfile_fd;
+  uv__io_t inotify_read_watcher;
+  void* inotify_watchers;
+  int inotify_fd;
+};
+
+/* A loop's counters. */
+struct uv_metrics_s {
+  /* Turns taken. */
+  uint64_t loop_count;
+  /* Events handled. */
+  uint64_t events;
+  /* Events that were ready before the loop asked for them. */
+  uint64_t events_waiting;
+  uint64_t* reserved[13];
+};
+
+/* A handle that calls back after a delay, once or repeatedly. */
+struct uv_timer_s {
+  UV_HANDLE_FIELDS
+  uv_timer_cb timer_cb;
+  union {
+    void* heap[3];
+    struct uv__queue queue;
+  } node;
+  uint64_t timeout;
+  uint64_t repeat;
+  uint64_t start_id;
+};
+
+/* A handle that calls back in every turn, and keeps the loop from blocking. */
+struct uv_idle_s {
+  UV_HANDLE_FIELDS
+  uv_idle_cb idle_cb;
+  struct uv__queue queue;
+};
+
+/* A handle that calls back before every poll. */
+struct uv_prepare_s {
+  UV_HANDLE_FIELDS
+  uv_prepare_cb prepare_cb;
+  struct uv__queue queue;
+};
+
+/* A handle that calls back after every poll. */
+struct uv_check_s {
+  UV_HANDLE_FIELDS
+  uv_check_cb check_cb;
+  struct uv__queue queue;
+};
+
+/* A handle that watches one of the caller's descriptors. */
+struct uv_poll_s {
+  UV_HANDLE_FIELDS
+  uv_poll_cb poll_cb;
+  uv__io_t io_watcher;
+};
+
+/* A run of bytes, laid out like `struct iovec`. */
+struct uv_buf_t {
+  char* base;
+  size_t len;
+};
+
+/* The start of every TCP, pipe and terminal handle. */
+struct uv_stream_s {
+  UV_HANDLE_FIELDS
+  UV_STREAM_FIELDS
+};
+
+/* A TCP connection or listener. */
+struct uv_tcp_s {
+  UV_HANDLE_FIELDS
+  UV_STREAM_FIELDS
+};
+
+/* A pipe or a Unix socket. */
+struct uv_pipe_s {
+  UV_HANDLE_FIELDS
+  UV_STREAM_FIELDS
+  /* Whether it can carry handles. */
+  int ipc;
+  const char* pipe_fname;
+};
+
+/* A terminal. */
+struct uv_tty_s {
+  UV_HANDLE_FIELDS
+  UV_STREAM_FIELDS
+  struct termios orig_termios;
+  int mode;
+};
+
+/* A request to connect a stream. */
+struct uv_connect_s {
+  UV_REQ_FIELDS
+  uv_connect_cb cb;
+  /* The stream that connects. */
+  uv_stream_t* handle;
+  struct uv__queue queue;
+};
+
+/* A request to write to a stream. */
+struct uv_write_s {
+  UV_REQ_FIELDS
+  uv_write_cb cb;
+  /* The handle that goes with the bytes, if any. */
+  uv_stream_t* send_handle;
+  /* The stream that is written to. */
+  uv_stream_t* handle;
+  struct uv__queue queue;
+  unsigned int write_index;
+  uv_buf_t* bufs;
+  unsigned int nbufs;
+  int error;
+  uv_buf_t bufsml[4];
+};
+
+/* A request to end a stream's writing side. */
+struct uv_shutdown_s {
+  UV_REQ_FIELDS
+  /* The stream that is shut down. */
+  uv_stream_t* handle;
+  uv_shutdown_cb cb;
+};
+
+/* A UDP socket. */
+struct uv_udp_s {
+  UV_HANDLE_FIELDS
+  /* How many bytes are waiting to be sent. */
+  size_t send_queue_size;
+  /* How many sends have yet to call back. */
+  size_t send_queue_count;
+  uv_alloc_cb alloc_cb;
+  uv_udp_recv_cb recv_cb;
+  uv__io_t io_watcher;
+  struct uv__queue write_queue;
+  struct uv__queue write_completed_queue;
+};
+
+/* A request to send a datagram. */
+struct uv_udp_send_s {
+  UV_REQ_FIELDS
+  /* The socket that sends. */
+  uv_udp_t* handle;
+  uv_udp_send_cb cb;
+  struct uv__queue queue;
+  union {
+    struct sockaddr addr;
+    struct sockaddr_storage storage;
+  } u;
+  unsigned int nbufs;
+  uv_buf_t* bufs;
+  ssize_t status;
+  uv_udp_send_cb send_cb;
+  uv_buf_t bufsml[4];
+};
+
+/* A request for a name's addresses. */
+struct uv_getaddrinfo_s {
+  UV_REQ_FIELDS
+  /* The loop that hears of the end. */
+  uv_loop_t* loop;
+  struct uv__work work_req;
+  uv_getaddrinfo_cb cb;
+  struct addrinfo* hints;
+  char* hostname;
+  char* service;
+  /* The result, which `uv_freeaddrinfo` releases. */
+  struct addrinfo* addrinfo;
+  int retcode;
+};
+
+/* A request for an address's names. */
+struct uv_getnameinfo_s {
+  UV_REQ_FIELDS
+  /* The loop that hears of the end. */
+  uv_loop_t* loop;
+  struct uv__work work_req;
+  uv_getnameinfo_cb getnameinfo_cb;
+  struct sockaddr_storage storage;
+  int flags;
+  /* The host's name, once found. */
+  char host[1025];
+  /* The service's name, once found. */
+  char service[32];
+  int retcode;
+};
+
+/* One address of a network interface. */
+struct uv_interface_address_s {
+  char* name;
+  char phys_addr[6];
+  int is_internal;
+  union {
+    struct sockaddr_in address4;
+    struct sockaddr_in6 address6;
+  } address;
+  union {
+    struct sockaddr_in netmask4;
+    struct sockaddr_in6 netmask6;
+  } netmask;
+};
+
+/* A file system's status. */
+struct uv_statfs_s {
+  uint64_t f_type;
+  uint64_t f_bsize;
+  uint64_t f_blocks;
+  uint64_t f_bfree;
+  uint64_t f_bavail;
+  uint64_t f_files;
+  uint64_t f_ffree;
+  uint64_t f_frsize;
+  uint64_t f_spare[3];
+};
+
+/* An entry of a folder. */
+struct uv_dirent_s {
+  const char* name;
+  uv_dirent_type_t type;
+};
+
+/* An open folder. */
+struct uv_dir_s {
+  /* Where `uv_fs_readdir` puts entries; the caller sets it. */
+  uv_dirent_t* dirents;
+  /* How many entries fit there; the caller sets it. */
+  size_t nentries;
+  void* reserved[4];
+  DIR* dir;
+};
+
+/* A request for a file operation. */
+struct uv_fs_s {
+  UV_REQ_FIELDS
+  /* Which operation it is. */
+  uv_fs_type fs_type;
+  /* The loop that hears of the end. */
+  uv_loop_t* loop;
+  uv_fs_cb cb;
+  /* A negative error, or else the operation's count or descriptor. */
+  ssize_t result;
+  /* The result of an operation that gives more than a number. */
+  void* ptr;
+  /* The path operated on. */
+  const char* path;
+  /* The result of the `stat` operations. */
+  uv_stat_t statbuf;
+  const char* new_path;
+  uv_file file;
+  int flags;
+  mode_t mode;
+  unsigned int nbufs;
+  uv_buf_t* bufs;
+  off_t off;
+  uv_uid_t uid;
+  uv_gid_t gid;
+  double atime;
+  double mtime;
+  struct uv__work work_req;
+  uv_buf_t bufsml[4];
+};
+
+/* A handle that the kernel tells of changes to a file or folder. */
+struct uv_fs_event_s {
+  UV_HANDLE_FIELDS
+  char* path;
+  uv_fs_event_cb cb;
+  struct uv__queue watchers;
+  int wd;
+};
+
+/* A handle that looks at a file's status at intervals. */
+struct uv_fs_poll_s {
+  UV_HANDLE_FIELDS
+  void* poll_ctx;
+};
+
+/* One of a child's descriptors. */
+struct uv_stdio_container_s {
+  uv_stdio_flags flags;
+  union {
+    uv_stream_t* stream;
+    int fd;
+  } data;
+};
+
+/* What to run, and how. */
+struct uv_process_options_s {
+  uv_exit_cb exit_cb;
+  /* The program, which is looked for in `PATH` unless it has a slash. */
+  const char* file;
+  /* The arguments, from the program's name to a null. */
+  char** args;
+  /* `NAME=value` strings up to a null, or null for the parent's. */
+  char** env;
+  /* The working folder, or null for the parent's. */
+  const char* cwd;
+  /* Any of `uv_process_flags`. */
+  unsigned int flags;
+  int stdio_count;
+  /* The child's descriptors, from 0 up. */
+  uv_stdio_container_t* stdio;
+  uv_uid_t uid;
+  uv_gid_t gid;
+};
+
+/* A child process. */
+struct uv_process_s {
+  UV_HANDLE_FIELDS
+  uv_exit_cb exit_cb;
+  /* The child's number. */
+  int pid;
+  struct uv__queue queue;
+  int status;
+};
+
+/* How to make a thread. */
+struct uv_thread_options_s {
+  /* Any of `uv_thread_create_flags`. */
+  unsigned int flags;
+  size_t stack_size;
+};
+
+/* A processor. */
+struct uv_cpu_info_s {
+  const char* model;
+  /* In megahertz. */
+  int speed;
+  struct uv_cpu_times_s cpu_times;
+};
+
+/* A user. */
+struct uv_passwd_s {
+  char* username;
+  unsigned long uid;
+  unsigned long gid;
+  char* shell;
+  char* homedir;
+};
+
+/* A group of users. */
+struct uv_group_s {
+  char* groupname;
+  unsigned long gid;
+  /* Names, up to a null. */
+  char** members;
+};
+
+/* The names of the operating system and the machine. */
+struct uv_utsname_s {
+  char sysname[256];
+  char release[256];
+  char version[256];
+  char machine[256];
+};
+
+/* An environment variable. */
+struct uv_env_item_s {
+  char* name;
+  char* value;
+};
+
+/* Room for any kind of `uv_handle_t`. */
+union uv_any_handle {
+  uv_async_t async;
+  uv_check_t check;
+  uv_fs_event_t fs_event;
+  uv_fs_poll_t fs_poll;
+  uv_handle_t handle;
+  uv_idle_t idle;
+  uv_pipe_t pipe;
+  uv_poll_t poll;
+  uv_prepare_t prepare;
+  uv_process_t process;
+  uv_stream_t stream;
+  uv_tcp_t tcp;
+  uv_timer_t timer;
+  uv_tty_t tty;
+  uv_udp_t udp;
+  uv_signal_t signal;
+};
+
+/* Room for any kind of `uv_req_t`. */
+union uv_any_req {
+  uv_req_t req;
+  uv_connect_t connect;
+  uv_write_t write;
+  uv_shutdown_t shutdown;
+  uv_udp_send_t udp_send;
+  uv_fs_t fs;
+  uv_work_t work;
+  uv_getaddrinfo_t getaddrinfo;
+  uv_getnameinfo_t getnameinfo;
+  uv_random_t random;
+};
+
+/* ==== Functions: accessors =================================================================== */
+
+/* The size of a loop. */
+UV_EXTERN size_t uv_loop_size(void);
+
+/* The size of a kind of handle, or `SIZE_MAX` if there is no such kind. */
+UV_EXTERN size_t uv_handle_size(uv_handle_type type);
+
+/* The size of a kind of request, or `SIZE_MAX` if there is no such kind. */
+UV_EXTERN size_t uv_req_size(uv_req_type type);
+
+/* The name of a kind of handle, such as `pipe`, or null if there is no such kind. */
+UV_EXTERN const char* uv_handle_type_name(uv_handle_type type);
+
+/* The name of a kind of request, such as `write`, or null if there is no such kind. */
+UV_EXTERN const char* uv_req_type_name(uv_req_type type);
+
+/* The buffer of `len` bytes at `base`. */
+UV_EXTERN uv_buf_t uv_buf_init(char* base, unsigned int len);
+
+/* The loop's `data`. */
+UV_EXTERN void* uv_loop_get_data(const uv_loop_t* loop);
+
+/* Sets the loop's `data`. */
+UV_EXTERN void uv_loop_set_data(uv_loop_t* loop, void* data);
+
+/* The handle's `data`. */
+UV_EXTERN void* uv_handle_get_data(const uv_handle_t* handle);
+
+/* Which kind of handle this is. */
+UV_EXTERN uv_handle_type uv_handle_get_type(const uv_handle_t* handle);
+
+/* The loop that runs the handle. */
+UV_EXTERN uv_loop_t* uv_handle_get_loop(const uv_handle_t* handle);
+
+/* Sets the handle's `data`. */
+UV_EXTERN void uv_handle_set_data(uv_handle_t* handle, void* data);
+
+/* The request's `data`. */
+UV_EXTERN void* uv_req_get_data(const uv_req_t* req);
+
+/* Which kind of request this is. */
+UV_EXTERN uv_req_type uv_req_get_type(const uv_req_t* req);
+
+/* Sets the request's `data`. */
+UV_EXTERN void uv_req_set_data(uv_req_t* req, void* data);
+
+/* ==== Functions: alloc ======================================================================= */
+
+/* Replaces the functions that allocate loops and the memory handed to the caller. */
+UV_EXTERN int uv_replace_allocator(void* (*malloc_func)(size_t),
+                                   void* (*realloc_func)(void*,
+                                   size_t),
+                                   void* (*calloc_func)(size_t,
+                                   size_t),
+                                   void (*free_func)(void*));
+
+/* ==== Functions: error ======================================================================= */
+
+/* The message for an error code. */
+UV_EXTERN const char* uv_strerror(int err);
+
+/* Puts the message for an error code in `buf`, cut to fit, and returns `buf`. */
+UV_EXTERN char* uv_strerror_r(int err, char* buf, size_t buflen);
+
+/* The name of an error code, such as `ENOENT`. */
+UV_EXTERN const char* uv_err_name(int err);
+
+/* Puts the name of an error code in `buf`, cut to fit, and returns `buf`. */
+UV_EXTERN char* uv_err_name_r(int err, char* buf, size_t buflen);
+
+/* The error code for an `errno`. Zero and error codes come back as they are. */
+UV_EXTERN int uv_translate_sys_error(int sys_errno);
+
+/* ==== Functions: version ===================================================================== */
+
+/* The library's version, packed like `UV_VERSION_HEX`. */
+UV_EXTERN unsigned int uv_version(void);
+
+/* The library's version, as text. */
+UV_EXTERN const char* uv_version_string(void);
+
+#ifdef __cplusplus
+/* Declared again here, so that the overload below can never call itself. */
+UV_EXTERN int uv_tty_set_mode(uv_tty_t*, uv_tty_mode_t);
+}
+
+/* C++ does not turn an `int` into an enum by itself. */
+extern "C++" inline int uv_tty_set_mode(uv_tty_t* handle, int mode) {
+  return uv_tty_set_mode(handle, static_cast<uv_tty_mode_t>(mode));
+}
+#endif
+
+#endif
