@@ -79,7 +79,8 @@ fn compiles_as_cpp(sh: &Shell) -> Result<()> {
 
 fn has_every_name(sh: &Shell, stock: &Path) -> Result<()> {
     let names = |include: &Path| -> Result<BTreeSet<String>> {
-        let text = cmd!(sh, "cc -E -dD -P -D_GNU_SOURCE -I {include} {include}/uv.h").quiet().read()?;
+        let text =
+            cmd!(sh, "cc -E -dD -P -D_GNU_SOURCE -I {include} {include}/uv.h").quiet().read()?;
         Ok(text
             .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
             .filter(|word| word.starts_with("uv_") || word.starts_with("UV_"))

@@ -11,8 +11,15 @@
 
 pub mod abi;
 mod accessors;
+mod address;
 mod alloc;
+mod dl;
 mod error;
+mod os;
+mod out;
+mod process_title;
 mod status;
 mod text;
+mod thread;
 mod version;
+mod wtf8;

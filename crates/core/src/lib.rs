@@ -1,3 +1,5 @@
 //! The behaviour of the uvrs event loop. Programs use the `uvrs` crate instead.
 
 #![forbid(unsafe_code)]
+
+pub mod wtf8;

@@ -3,6 +3,9 @@
 //! [`platform`] states what a platform must provide.
 
 mod error;
+#[cfg(target_os = "linux")]
+mod linux;
+pub mod os;
 #[cfg(unix)]
 mod unix;
 

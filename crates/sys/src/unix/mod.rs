@@ -1,6 +1,8 @@
 //! The Unix platforms.
 
 mod fd;
+pub(crate) mod os;
+pub mod sockaddr;
 
 pub use fd::Fd;
 

@@ -1,0 +1,152 @@
+//! IP addresses to and from text.
+
+use std::ffi::{OsStr, c_char, c_int, c_void};
+use std::io::{Cursor, Write};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddrV4, SocketAddrV6};
+use std::os::unix::ffi::OsStrExt;
+use std::str::FromStr;
+
+use libc::{sockaddr, sockaddr_in, sockaddr_in6};
+use uvrs_sys::{Error, Result, os};
+
+use crate::status::attempt;
+use crate::text;
+
+fn parse<T: FromStr>(text: &[u8]) -> Result<T> {
+    str::from_utf8(text).ok().and_then(|text| text.parse().ok()).ok_or(Error::EINVAL)
+}
+
+/// An IPv6 address, and the zone after its `%` if it has one.
+fn parse_with_zone(text: &[u8]) -> (Result<Ipv6Addr>, Option<&OsStr>) {
+    let mut parts = text.splitn(2, |&byte| byte == b'%');
+    (parse(parts.next().unwrap_or_default()), parts.next().map(OsStr::from_bytes))
+}
+
+/// Writes `ip` as `inet_ntop` does, or fails with `ENOSPC` and writes nothing.
+unsafe fn print(ip: IpAddr, buffer: *mut c_char, size: usize) -> Result<()> {
+    let mut text = Cursor::new([0; 46]);
+    match ip {
+        // std no longer prints the "IPv4-compatible" form.
+        IpAddr::V6(ip) if matches!(ip.segments(), [0, 0, 0, 0, 0, 0, 1..=u16::MAX, _]) => {
+            write!(text, "::{}", Ipv4Addr::from_bits(ip.to_bits() as u32))
+        }
+        _ => write!(text, "{ip}"),
+    }?;
+    let text = &text.get_ref()[..text.position() as usize];
+    if text.len() >= size {
+        return Err(Error::ENOSPC);
+    }
+    if buffer.is_null() {
+        return Err(Error::EINVAL);
+    }
+    // SAFETY: the caller vouches for `size` bytes.
+    unsafe { text::copy_truncated(text, buffer, size) };
+    Ok(())
+}
+
+/// Makes a socket address from an IPv4 address's text and a port.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_ip4_addr(
+    ip: *const c_char,
+    port: c_int,
+    addr: *mut sockaddr_in,
+) -> c_int {
+    attempt(|| {
+        if addr.is_null() {
+            return Err(Error::EINVAL);
+        }
+        // SAFETY: libuv's contract.
+        let ip = unsafe { text::borrow(ip) }.and_then(|ip| parse(ip.to_bytes()));
+        // A program that ignores the error must not find garbage.
+        let address = SocketAddrV4::new(ip.unwrap_or(Ipv4Addr::UNSPECIFIED), port as u16);
+        // SAFETY: libuv's contract.
+        unsafe { uvrs_sys::sockaddr::write(address.into(), addr.cast()) };
+        ip.map(drop)
+    })
+}
+
+/// Makes a socket address from an IPv6 address's text, which may end in `%interface`, and a port.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_ip6_addr(
+    ip: *const c_char,
+    port: c_int,
+    addr: *mut sockaddr_in6,
+) -> c_int {
+    attempt(|| {
+        if addr.is_null() {
+            return Err(Error::EINVAL);
+        }
+        // SAFETY: libuv's contract.
+        let (ip, zone) = parse_with_zone(unsafe { text::borrow(ip) }?.to_bytes());
+        // As in libuv, an unknown zone is no zone.
+        let scope = zone.and_then(|zone| os::interface_index(zone).ok()).unwrap_or(0);
+        let address = SocketAddrV6::new(ip.unwrap_or(Ipv6Addr::UNSPECIFIED), port as u16, 0, scope);
+        // SAFETY: libuv's contract.
+        unsafe { uvrs_sys::sockaddr::write(address.into(), addr.cast()) };
+        ip.map(drop)
+    })
+}
+
+/// Writes the IP address in an IPv4 socket address as text.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_ip4_name(
+    src: *const sockaddr_in,
+    dst: *mut c_char,
+    size: usize,
+) -> c_int {
+    // SAFETY: libuv's contract.
+    unsafe { uv_inet_ntop(libc::AF_INET, (&raw const (*src).sin_addr).cast(), dst, size) }
+}
+
+/// Writes the IP address in an IPv6 socket address as text, without its zone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_ip6_name(
+    src: *const sockaddr_in6,
+    dst: *mut c_char,
+    size: usize,
+) -> c_int {
+    // SAFETY: libuv's contract.
+    unsafe { uv_inet_ntop(libc::AF_INET6, (&raw const (*src).sin6_addr).cast(), dst, size) }
+}
+
+/// Writes the IP address in a socket address of either family as text.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_ip_name(src: *const sockaddr, dst: *mut c_char, size: usize) -> c_int {
+    // SAFETY: libuv's contract.
+    attempt(|| unsafe { print(uvrs_sys::sockaddr::read(src)?.ip(), dst, size) })
+}
+
+/// Writes an `in_addr` or an `in6_addr` as text, or fails with `UV_ENOSPC`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_inet_ntop(
+    af: c_int,
+    src: *const c_void,
+    dst: *mut c_char,
+    size: usize,
+) -> c_int {
+    // SAFETY: libuv's contract: `src` is as long as `af` says, and `dst` as `size` says.
+    attempt(|| unsafe {
+        let ip = match af {
+            libc::AF_INET => src.cast::<[u8; 4]>().as_ref().copied().map(IpAddr::from),
+            libc::AF_INET6 => src.cast::<[u8; 16]>().as_ref().copied().map(IpAddr::from),
+            _ => return Err(Error::EAFNOSUPPORT),
+        };
+        print(ip.ok_or(Error::EINVAL)?, dst, size)
+    })
+}
+
+/// Reads text into an `in_addr` or an `in6_addr`, ignoring a zone. An error leaves `dst` alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_inet_pton(af: c_int, src: *const c_char, dst: *mut c_void) -> c_int {
+    // SAFETY: libuv's contract: `src` is a string, and `dst` is as long as `af` says.
+    attempt(|| unsafe {
+        let text = text::borrow(src)?.to_bytes();
+        match af {
+            _ if dst.is_null() => return Err(Error::EINVAL),
+            libc::AF_INET => dst.cast::<[u8; 4]>().write(parse::<Ipv4Addr>(text)?.octets()),
+            libc::AF_INET6 => dst.cast::<[u8; 16]>().write(parse_with_zone(text).0?.octets()),
+            _ => return Err(Error::EAFNOSUPPORT),
+        }
+        Ok(())
+    })
+}

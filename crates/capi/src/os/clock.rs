@@ -1,0 +1,67 @@
+//! Clocks, and sleep.
+
+use std::ffi::{c_int, c_uint};
+use std::time::{Duration, SystemTime};
+
+use uvrs_sys::{Error, os};
+
+use crate::abi::{
+    UV_CLOCK_MONOTONIC, UV_CLOCK_REALTIME, uv_clock_id, uv_timespec64_t, uv_timeval64_t,
+};
+use crate::out::store;
+
+/// Linux refuses to set its clock to before 1970.
+fn time_of_day() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// Nanoseconds on a clock that never goes back.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_hrtime() -> u64 {
+    os::monotonic_time().as_nanos() as u64
+}
+
+/// Reads the monotonic clock or the time of day.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_clock_gettime(
+    clock_id: uv_clock_id,
+    ts: *mut uv_timespec64_t,
+) -> c_int {
+    if ts.is_null() {
+        return Error::EFAULT.code();
+    }
+    let now = match clock_id {
+        UV_CLOCK_MONOTONIC => os::monotonic_time(),
+        UV_CLOCK_REALTIME => time_of_day(),
+        _ => return Error::EINVAL.code(),
+    };
+    let now = uv_timespec64_t { tv_sec: now.as_secs() as i64, tv_nsec: now.subsec_nanos() as i32 };
+    // SAFETY: libuv's contract.
+    unsafe { store(ts, || Ok(now)) }
+}
+
+/// Reads the time of day.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_gettimeofday(tv: *mut uv_timeval64_t) -> c_int {
+    let now = time_of_day();
+    let now = uv_timeval64_t { tv_sec: now.as_secs() as i64, tv_usec: now.subsec_micros() as i32 };
+    // SAFETY: libuv's contract.
+    unsafe { store(tv, || Ok(now)) }
+}
+
+/// Seconds since the machine started.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_uptime(uptime: *mut f64) -> c_int {
+    // SAFETY: libuv's contract.
+    unsafe { store(uptime, || Ok(os::uptime()?.as_secs_f64())) }
+}
+
+/// Blocks the calling thread for `msec` milliseconds, whatever signals arrive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_sleep(msec: c_uint) {
+    match msec {
+        // Programs spin on this, and std makes no system call for an empty sleep.
+        0 => std::thread::yield_now(),
+        _ => std::thread::sleep(Duration::from_millis(msec.into())),
+    }
+}

@@ -1,0 +1,26 @@
+//! Facts about the machine and the process.
+
+mod account;
+mod clock;
+mod environment;
+mod interface;
+mod machine;
+mod process;
+
+use std::ffi::{OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+
+use uvrs_sys::Result;
+
+use crate::status::attempt;
+use crate::text::TextOut;
+
+/// The whole of a function that copies what `find` gives into the caller's buffer.
+unsafe fn copy_out<T: AsRef<OsStr>>(
+    buffer: *mut c_char,
+    size: *mut usize,
+    find: impl FnOnce() -> Result<T>,
+) -> c_int {
+    // SAFETY: the caller passes on a buffer and a size under libuv's contract.
+    attempt(|| unsafe { TextOut::new(buffer, size) }?.fill(find()?.as_ref().as_bytes()))
+}

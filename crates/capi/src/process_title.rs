@@ -1,0 +1,92 @@
+//! The process's title, which lives in the memory that its arguments came in.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{ptr, slice};
+
+use uvrs_sys::Error;
+
+use crate::out::string_array;
+use crate::status::attempt;
+use crate::text::{self, TextOut};
+use crate::{alloc, thread};
+
+struct Arguments {
+    /// What the kernel shows as the command line. It always holds a NUL.
+    original: &'static mut [u8],
+    /// What the program uses instead.
+    copy: *mut *mut c_char,
+}
+
+// SAFETY: the copy is plain memory, which any thread may free.
+unsafe impl Send for Arguments {}
+
+fn arguments() -> MutexGuard<'static, Option<Arguments>> {
+    static ARGUMENTS: Mutex<Option<Arguments>> = Mutex::new(None);
+    ARGUMENTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Frees the copy of the arguments. The title can no longer be read or set.
+pub(crate) fn release() {
+    if let Some(Arguments { copy, .. }) = arguments().take() {
+        // SAFETY: it came from `alloc`, and nothing here refers to it any more.
+        unsafe { alloc::free(copy) };
+    }
+}
+
+/// Takes over the memory of the program's arguments for the title, and returns a copy of them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_setup_args(argc: c_int, argv: *mut *mut c_char) -> *mut *mut c_char {
+    if argc <= 0 || argv.is_null() {
+        return argv;
+    }
+    // SAFETY: libuv's contract: there are `argc` strings.
+    let texts: Vec<&[u8]> = unsafe {
+        let pointers = slice::from_raw_parts(argv, argc as usize);
+        pointers.iter().map(|&text| CStr::from_ptr(text).to_bytes()).collect()
+    };
+    let Ok(copy) = string_array(&texts) else { return argv };
+    // The kernel lays the strings end to end, but a program may have replaced some of them.
+    let mut size = 0;
+    for text in &texts {
+        if !ptr::eq(text.as_ptr(), texts[0].as_ptr().wrapping_add(size)) {
+            break;
+        }
+        size += text.len() + 1;
+    }
+    // SAFETY: these bytes are the first strings, which libuv's contract gives up to us.
+    let original = unsafe { slice::from_raw_parts_mut(argv.read().cast(), size) };
+    // After a second call the program may still use the first copy, so that is not freed.
+    *arguments() = Some(Arguments { original, copy });
+    copy
+}
+
+/// Copies the process's title. Without room for it, or before `uv_setup_args`: `UV_ENOBUFS`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_get_process_title(buffer: *mut c_char, size: usize) -> c_int {
+    attempt(|| {
+        let mut size = size;
+        // SAFETY: libuv's contract.
+        let out = unsafe { TextOut::new(buffer, &mut size) }?;
+        let arguments = arguments();
+        let original = &arguments.as_ref().ok_or(Error::ENOBUFS)?.original;
+        out.fill(CStr::from_bytes_until_nul(original).unwrap_or_default().to_bytes())
+    })
+}
+
+/// Sets the process's title, cut to the length of its original command line.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_set_process_title(title: *const c_char) -> c_int {
+    attempt(|| {
+        // SAFETY: libuv's contract. It is copied because it may lie in the original arguments.
+        let title = unsafe { text::borrow(title) }?.to_owned();
+        let mut arguments = arguments();
+        let original = &mut arguments.as_mut().ok_or(Error::ENOBUFS)?.original;
+        let length = title.count_bytes().min(original.len() - 1);
+        original[..length].copy_from_slice(&title.as_bytes()[..length]);
+        original[length..].fill(0);
+        // `top` shows the thread's name. The title is set even where a sandbox forbids that.
+        let _ = thread::set_name(&title);
+        Ok(())
+    })
+}

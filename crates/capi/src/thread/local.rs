@@ -1,0 +1,52 @@
+//! What happens once in a process, and values that each thread has its own of.
+
+use std::ffi::{c_int, c_void};
+
+use super::{checked, require};
+use crate::abi::{uv_key_t, uv_once_t};
+
+// libc's declaration does not let a C++ exception out of the callback.
+unsafe extern "C-unwind" {
+    fn pthread_once(
+        guard: *mut uv_once_t,
+        callback: Option<unsafe extern "C-unwind" fn()>,
+    ) -> c_int;
+}
+
+/// Runs `callback` unless it has run for `guard`, and returns once it has finished.
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn uv_once(
+    guard: *mut uv_once_t,
+    callback: Option<unsafe extern "C-unwind" fn()>,
+) {
+    // SAFETY: libuv's contract.
+    require(checked(unsafe { pthread_once(guard, callback) }), "uv_once");
+}
+
+/// Makes a key, whose value is null in every thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_key_create(key: *mut uv_key_t) -> c_int {
+    // SAFETY: libuv's contract.
+    -unsafe { libc::pthread_key_create(key, None) }
+}
+
+/// Gives a key back.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_key_delete(key: *mut uv_key_t) {
+    // SAFETY: libuv's contract.
+    unsafe { libc::pthread_key_delete(*key) };
+}
+
+/// The calling thread's value for `key`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_key_get(key: *mut uv_key_t) -> *mut c_void {
+    // SAFETY: libuv's contract.
+    unsafe { libc::pthread_getspecific(*key) }
+}
+
+/// Sets the calling thread's value for `key`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_key_set(key: *mut uv_key_t, value: *mut c_void) {
+    // SAFETY: libuv's contract.
+    require(checked(unsafe { libc::pthread_setspecific(*key, value) }), "uv_key_set");
+}

@@ -1,0 +1,121 @@
+//! Mutexes and read-write locks.
+
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use super::{checked, require};
+use crate::abi::{uv_mutex_t, uv_rwlock_t};
+use crate::status::attempt;
+
+/// The status of a try. A lock that has all the holders it can count is busy too.
+fn tried(code: c_int) -> c_int {
+    if code == libc::EAGAIN { -libc::EBUSY } else { -code }
+}
+
+/// Makes a mutex.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_mutex_init(handle: *mut uv_mutex_t) -> c_int {
+    // SAFETY: libuv's contract.
+    -unsafe { libc::pthread_mutex_init(handle, ptr::null()) }
+}
+
+/// Makes a mutex that its holder may lock again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_mutex_init_recursive(handle: *mut uv_mutex_t) -> c_int {
+    let mut attributes = MaybeUninit::uninit();
+    let attributes = attributes.as_mut_ptr();
+    // SAFETY: libuv's contract; the attributes are initialised first and destroyed last.
+    attempt(|| unsafe {
+        checked(libc::pthread_mutexattr_init(attributes))?;
+        let made =
+            checked(libc::pthread_mutexattr_settype(attributes, libc::PTHREAD_MUTEX_RECURSIVE))
+                .and_then(|()| checked(libc::pthread_mutex_init(handle, attributes)));
+        libc::pthread_mutexattr_destroy(attributes);
+        made
+    })
+}
+
+/// Ends the life of a mutex.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_mutex_destroy(handle: *mut uv_mutex_t) {
+    // SAFETY: libuv's contract.
+    unsafe { libc::pthread_mutex_destroy(handle) };
+}
+
+/// Waits for a mutex and takes it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_mutex_lock(handle: *mut uv_mutex_t) {
+    // SAFETY: libuv's contract.
+    require(checked(unsafe { libc::pthread_mutex_lock(handle) }), "uv_mutex_lock");
+}
+
+/// Takes a mutex, or fails with `UV_EBUSY`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_mutex_trylock(handle: *mut uv_mutex_t) -> c_int {
+    // SAFETY: libuv's contract.
+    tried(unsafe { libc::pthread_mutex_trylock(handle) })
+}
+
+/// Lets go of a mutex.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_mutex_unlock(handle: *mut uv_mutex_t) {
+    // SAFETY: libuv's contract.
+    require(checked(unsafe { libc::pthread_mutex_unlock(handle) }), "uv_mutex_unlock");
+}
+
+/// Makes a read-write lock.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_rwlock_init(rwlock: *mut uv_rwlock_t) -> c_int {
+    // SAFETY: libuv's contract.
+    -unsafe { libc::pthread_rwlock_init(rwlock, ptr::null()) }
+}
+
+/// Ends the life of a read-write lock.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_rwlock_destroy(rwlock: *mut uv_rwlock_t) {
+    // SAFETY: libuv's contract.
+    unsafe { libc::pthread_rwlock_destroy(rwlock) };
+}
+
+/// Waits until nobody writes, and takes the lock for reading.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_rwlock_rdlock(rwlock: *mut uv_rwlock_t) {
+    // SAFETY: libuv's contract.
+    require(checked(unsafe { libc::pthread_rwlock_rdlock(rwlock) }), "uv_rwlock_rdlock");
+}
+
+/// Takes the lock for reading, or fails with `UV_EBUSY`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_rwlock_tryrdlock(rwlock: *mut uv_rwlock_t) -> c_int {
+    // SAFETY: libuv's contract.
+    tried(unsafe { libc::pthread_rwlock_tryrdlock(rwlock) })
+}
+
+/// Lets go of a lock taken for reading.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_rwlock_rdunlock(rwlock: *mut uv_rwlock_t) {
+    // SAFETY: libuv's contract.
+    require(checked(unsafe { libc::pthread_rwlock_unlock(rwlock) }), "uv_rwlock_rdunlock");
+}
+
+/// Waits until nobody holds the lock, and takes it for writing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_rwlock_wrlock(rwlock: *mut uv_rwlock_t) {
+    // SAFETY: libuv's contract.
+    require(checked(unsafe { libc::pthread_rwlock_wrlock(rwlock) }), "uv_rwlock_wrlock");
+}
+
+/// Takes the lock for writing, or fails with `UV_EBUSY`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_rwlock_trywrlock(rwlock: *mut uv_rwlock_t) -> c_int {
+    // SAFETY: libuv's contract.
+    tried(unsafe { libc::pthread_rwlock_trywrlock(rwlock) })
+}
+
+/// Lets go of a lock taken for writing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_rwlock_wrunlock(rwlock: *mut uv_rwlock_t) {
+    // SAFETY: libuv's contract.
+    require(checked(unsafe { libc::pthread_rwlock_unlock(rwlock) }), "uv_rwlock_wrunlock");
+}

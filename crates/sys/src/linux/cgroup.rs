@@ -1,0 +1,186 @@
+//! The memory controller of control groups, versions 1 and 2.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Component, Path, PathBuf};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Version {
+    One,
+    Two,
+}
+
+/// A process's group. The limits of the groups above it bind it too.
+pub(super) struct MemoryGroup {
+    version: Version,
+    mount_point: PathBuf,
+    below_mount: PathBuf,
+}
+
+impl MemoryGroup {
+    /// The group of the process whose directory in `/proc` is `process`.
+    pub(super) fn find(process: &Path) -> Option<MemoryGroup> {
+        let memberships = fs::read(process.join("cgroup")).ok()?;
+        let mounts = fs::read(process.join("mountinfo")).ok()?;
+        // Where both versions are mounted, a controller that version 1 lists is not in version 2.
+        let (version, group) = [Version::One, Version::Two].into_iter().find_map(|version| {
+            Some((version, split(&memberships, b'\n').find_map(|line| membership(line, version))?))
+        })?;
+        // A container sees the group's whole path, but has only a part of the tree mounted.
+        split(&mounts, b'\n').rev().find_map(|line| {
+            let (root, mount_point) = mount(line, version)?;
+            let below_mount = group.strip_prefix(root).ok()?.to_owned();
+            let outside = below_mount.components().any(|part| part == Component::ParentDir);
+            (!outside).then_some(MemoryGroup { version, mount_point, below_mount })
+        })
+    }
+
+    /// The lowest limit, which is `u64::MAX` if none is set.
+    pub(super) fn limit(&self) -> Option<u64> {
+        self.levels().filter_map(|level| self.limit_at(&level)).min()
+    }
+
+    /// How much more can be used before any level reaches its limit.
+    pub(super) fn headroom(&self) -> Option<u64> {
+        let usage = match self.version {
+            Version::One => "memory.usage_in_bytes",
+            Version::Two => "memory.current",
+        };
+        let headroom_at = |level: PathBuf| {
+            let limit = self.limit_at(&level).filter(|&limit| limit != u64::MAX)?;
+            Some(limit.saturating_sub(bytes(&level.join(usage)).unwrap_or(0)))
+        };
+        self.levels().filter_map(headroom_at).min()
+    }
+
+    fn levels(&self) -> impl Iterator<Item = PathBuf> {
+        self.below_mount.ancestors().map(|level| self.mount_point.join(level))
+    }
+
+    fn limit_at(&self, level: &Path) -> Option<u64> {
+        let limits = match self.version {
+            Version::One => ["memory.limit_in_bytes", "memory.soft_limit_in_bytes"],
+            Version::Two => ["memory.max", "memory.high"],
+        };
+        limits.into_iter().filter_map(|file| bytes(&level.join(file))).min()
+    }
+}
+
+fn split(text: &[u8], separator: u8) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.split(move |&byte| byte == separator)
+}
+
+fn lists_memory(names: &[u8]) -> bool {
+    split(names, b',').any(|name| name == b"memory")
+}
+
+/// The group's path, if this line of `cgroup` (`number:controllers:path`) is the one for memory.
+fn membership(line: &[u8], version: Version) -> Option<&Path> {
+    let mut fields = line.splitn(3, |&byte| byte == b':');
+    let (controllers, path) = (fields.nth(1)?, fields.next()?);
+    let wanted = match version {
+        Version::One => lists_memory(controllers),
+        Version::Two => controllers.is_empty(),
+    };
+    wanted.then(|| Path::new(OsStr::from_bytes(path)))
+}
+
+/// Which group is mounted and where, if this line of `mountinfo` is one for memory.
+fn mount(line: &[u8], version: Version) -> Option<(PathBuf, PathBuf)> {
+    let mut fields = split(line, b' ');
+    let (root, mount_point) = (fields.nth(3)?, fields.next()?);
+    fields.find(|&field| field == b"-")?;
+    let (kind, options) = (fields.next()?, fields.nth(1)?);
+    let wanted = match version {
+        Version::One => kind == b"cgroup" && lists_memory(options),
+        Version::Two => kind == b"cgroup2",
+    };
+    wanted.then(|| (unescape(root), unescape(mount_point)))
+}
+
+/// `mountinfo` writes white space and backslashes as a backslash and three octal digits.
+fn unescape(mut field: &[u8]) -> PathBuf {
+    let mut path = Vec::with_capacity(field.len());
+    loop {
+        let (byte, rest) = match field {
+            [b'\\', a, b, c, rest @ ..] => ((a & 3) << 6 | (b & 7) << 3 | c & 7, rest),
+            [byte, rest @ ..] => (*byte, rest),
+            [] => return OsString::from_vec(path).into(),
+        };
+        path.push(byte);
+        field = rest;
+    }
+}
+
+/// The size in `file`, with "no limit" as `u64::MAX`.
+fn bytes(file: &Path) -> Option<u64> {
+    // Version 1 spells "no limit" as the most whole pages that fit in a signed word.
+    let unlimited = i64::MAX as u64 & !(rustix::param::page_size() as u64 - 1);
+    match fs::read_to_string(file).ok()?.trim() {
+        "max" => Some(u64::MAX),
+        number => number.parse().ok().map(|size| if size >= unlimited { u64::MAX } else { size }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The limit and the headroom in a made-up tree. `@` in `mounts` stands for its directory.
+    fn measure(cgroup: &str, mounts: &str, files: &[(&str, &str)]) -> (Option<u64>, Option<u64>) {
+        let dir = tempfile::tempdir().unwrap();
+        let mounts = mounts.replace('@', &dir.path().to_str().unwrap().replace(' ', "\\040"));
+        for (name, text) in [("cgroup", cgroup), ("mountinfo", &mounts)].iter().chain(files) {
+            let path = dir.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, format!("{text}\n")).unwrap();
+        }
+        MemoryGroup::find(dir.path()).map_or((None, None), |g| (g.limit(), g.headroom()))
+    }
+
+    const UNIFIED: &str = "30 25 0:26 / @/v2 rw shared:4 - cgroup2 cgroup2 rw";
+
+    #[test]
+    fn the_tightest_level_sets_the_limit_and_the_fullest_the_headroom() {
+        let files = [
+            ("v2/pod/memory.max", "1000"),
+            ("v2/pod/memory.current", "900"),
+            ("v2/pod/a:b/memory.max", "max"),
+            ("v2/pod/a:b/memory.high", "600"),
+            ("v2/pod/a:b/memory.current", "200"),
+        ];
+        assert_eq!(measure("0::/pod/a:b", UNIFIED, &files), (Some(600), Some(100)));
+    }
+
+    #[test]
+    fn use_above_the_limit_leaves_no_headroom() {
+        let files = [("v2/memory.high", "600"), ("v2/memory.current", "700")];
+        assert_eq!(measure("0::/", UNIFIED, &files), (Some(600), Some(0)));
+    }
+
+    #[test]
+    fn no_limit_differs_from_no_controller() {
+        assert_eq!(measure("0::/", UNIFIED, &[("v2/memory.max", "max")]), (Some(u64::MAX), None));
+        assert_eq!(measure("0::/", UNIFIED, &[]), (None, None));
+        assert_eq!(measure("nonsense", "nonsense", &[]), (None, None));
+    }
+
+    #[test]
+    fn a_group_outside_the_mounted_tree_is_unknown() {
+        assert_eq!(measure("0::/../other", UNIFIED, &[("v2/memory.max", "5")]), (None, None));
+    }
+
+    #[test]
+    fn version_one_is_found_in_a_container_that_mounts_only_its_own_group() {
+        let mounts = format!("{UNIFIED}\n3 2 0:7 /box/1 @/v\\0401 rw - cgroup none rw,cpu,memory");
+        let files = [
+            ("v 1/memory.limit_in_bytes", "4096"),
+            ("v 1/memory.soft_limit_in_bytes", "9223372036854771712"),
+            ("v 1/memory.usage_in_bytes", "96"),
+        ];
+        let cgroup = "0::/\n4:cpu,memory:/box/1";
+        assert_eq!(measure(cgroup, &mounts, &files), (Some(4096), Some(4000)));
+        assert_eq!(measure(cgroup, &mounts, &files[1..]), (Some(u64::MAX), None));
+    }
+}

@@ -1,0 +1,6 @@
+//! What only Linux has.
+
+mod cgroup;
+pub(crate) mod machine;
+pub(crate) mod memory;
+pub(crate) mod scheduling;

@@ -1,0 +1,26 @@
+//! What every Unix tells about the machine and the process in the same way.
+
+mod account;
+mod host;
+mod interface;
+mod process;
+
+use std::ffi::{CStr, OsStr, OsString, c_char};
+use std::os::unix::ffi::OsStrExt;
+
+pub use account::{current_user, group, home_dir, user};
+pub use host::{hostname, monotonic_time, temp_dir, uname};
+pub use interface::{interface_addresses, interface_index, interface_name};
+#[cfg(target_os = "linux")]
+pub use process::thread_resource_usage;
+pub use process::{disable_stdio_inheritance, priority, resource_usage, set_priority, stack_limit};
+
+fn owned(text: &CStr) -> OsString {
+    OsStr::from_bytes(text.to_bytes()).to_owned()
+}
+
+/// A copy of a string of libc's, which may be null for "empty".
+unsafe fn owned_or_empty(text: *const c_char) -> OsString {
+    // SAFETY: the caller vouches for a NUL-terminated string unless it is null.
+    if text.is_null() { OsString::new() } else { owned(unsafe { CStr::from_ptr(text) }) }
+}
