@@ -1520,6 +1520,29 @@ UV_EXTERN uv_req_type uv_req_get_type(const uv_req_t* req);
 /* Sets the request's `data`. */
 UV_EXTERN void uv_req_set_data(uv_req_t* req, void* data);
 
+/* ==== Functions: address ===================================================================== */
+
+/* Makes a socket address from an IPv4 address's text and a port. */
+UV_EXTERN int uv_ip4_addr(const char* ip, int port, struct sockaddr_in* addr);
+
+/* Makes a socket address from an IPv6 address's text, which may end in `%interface`, and a port. */
+UV_EXTERN int uv_ip6_addr(const char* ip, int port, struct sockaddr_in6* addr);
+
+/* Writes the IP address in an IPv4 socket address as text. */
+UV_EXTERN int uv_ip4_name(const struct sockaddr_in* src, char* dst, size_t size);
+
+/* Writes the IP address in an IPv6 socket address as text, without its zone. */
+UV_EXTERN int uv_ip6_name(const struct sockaddr_in6* src, char* dst, size_t size);
+
+/* Writes the IP address in a socket address of either family as text. */
+UV_EXTERN int uv_ip_name(const struct sockaddr* src, char* dst, size_t size);
+
+/* Writes an `in_addr` or an `in6_addr` as text, or fails with `UV_ENOSPC`. */
+UV_EXTERN int uv_inet_ntop(int af, const void* src, char* dst, size_t size);
+
+/* Reads text into an `in_addr` or an `in6_addr`, ignoring a zone. An error leaves `dst` alone. */
+UV_EXTERN int uv_inet_pton(int af, const char* src, void* dst);
+
 /* ==== Functions: alloc ======================================================================= */
 
 /* Replaces the functions that allocate loops and the memory handed to the caller. */
@@ -1529,6 +1552,20 @@ UV_EXTERN int uv_replace_allocator(void* (*malloc_func)(size_t),
                                    void* (*calloc_func)(size_t,
                                    size_t),
                                    void (*free_func)(void*));
+
+/* ==== Functions: dl ========================================================================== */
+
+/* Loads a shared library, or returns -1 and leaves the reason for `uv_dlerror`. */
+UV_EXTERN int uv_dlopen(const char* filename, uv_lib_t* lib);
+
+/* Unloads a shared library, and frees its error message. */
+UV_EXTERN void uv_dlclose(uv_lib_t* lib);
+
+/* Finds a symbol, or returns -1 and leaves the reason for `uv_dlerror`. */
+UV_EXTERN int uv_dlsym(uv_lib_t* lib, const char* name, void** ptr);
+
+/* Why the last `uv_dlopen` or `uv_dlsym` failed. */
+UV_EXTERN const char* uv_dlerror(const uv_lib_t* lib);
 
 /* ==== Functions: error ======================================================================= */
 
@@ -1547,6 +1584,300 @@ UV_EXTERN char* uv_err_name_r(int err, char* buf, size_t buflen);
 /* The error code for an `errno`. Zero and error codes come back as they are. */
 UV_EXTERN int uv_translate_sys_error(int sys_errno);
 
+/* ==== Functions: os ========================================================================== */
+
+/* Describes the effective user. `uv_os_free_passwd` frees the strings. */
+UV_EXTERN int uv_os_get_passwd(uv_passwd_t* pwd);
+
+/* Describes user `uid`, or fails with `UV_ENOENT`. `uv_os_free_passwd` frees the strings. */
+UV_EXTERN int uv_os_get_passwd2(uv_passwd_t* pwd, uv_uid_t uid);
+
+/* Frees a user's strings, and sets them to null. */
+UV_EXTERN void uv_os_free_passwd(uv_passwd_t* pwd);
+
+/* Describes group `gid`, or fails with `UV_ENOENT`. `uv_os_free_group` frees the strings. */
+UV_EXTERN int uv_os_get_group(uv_group_t* grp, uv_uid_t gid);
+
+/* Frees a group's name and members, and sets them to null. */
+UV_EXTERN void uv_os_free_group(uv_group_t* grp);
+
+/* Nanoseconds on a clock that never goes back. */
+UV_EXTERN uint64_t uv_hrtime(void);
+
+/* Reads the monotonic clock or the time of day. */
+UV_EXTERN int uv_clock_gettime(uv_clock_id clock_id, uv_timespec64_t* ts);
+
+/* Reads the time of day. */
+UV_EXTERN int uv_gettimeofday(uv_timeval64_t* tv);
+
+/* Seconds since the machine started. */
+UV_EXTERN int uv_uptime(double* uptime);
+
+/* Blocks the calling thread for `msec` milliseconds, whatever signals arrive. */
+UV_EXTERN void uv_sleep(unsigned int msec);
+
+/* Lists the environment. `uv_os_free_environ` frees the list. */
+UV_EXTERN int uv_os_environ(uv_env_item_t** envitems, int* count);
+
+/* Frees a list from `uv_os_environ`. */
+UV_EXTERN void uv_os_free_environ(uv_env_item_t* envitems, int count);
+
+/* Copies a variable's value, or fails with `UV_ENOENT`. */
+UV_EXTERN int uv_os_getenv(const char* name, char* buffer, size_t* size);
+
+/* Creates or changes a variable. No other thread may be using the environment. */
+UV_EXTERN int uv_os_setenv(const char* name, const char* value);
+
+/* Removes a variable if it exists. No other thread may be using the environment. */
+UV_EXTERN int uv_os_unsetenv(const char* name);
+
+/* Copies `HOME`, or else the effective user's home directory. */
+UV_EXTERN int uv_os_homedir(char* buffer, size_t* size);
+
+/* Copies the first of `TMPDIR`, `TMP`, `TEMP` and `TEMPDIR` that is set, or else `/tmp`. */
+UV_EXTERN int uv_os_tmpdir(char* buffer, size_t* size);
+
+/* Copies the working directory's path. */
+UV_EXTERN int uv_cwd(char* buffer, size_t* size);
+
+/* Changes the working directory. */
+UV_EXTERN int uv_chdir(const char* dir);
+
+/* Copies as much of the running program's path as fits. */
+UV_EXTERN int uv_exepath(char* buffer, size_t* size);
+
+/* Lists the addresses of the interfaces that are up. `uv_free_interface_addresses` frees the list. */
+UV_EXTERN int uv_interface_addresses(uv_interface_address_t** addresses, int* count);
+
+/* Frees a list from `uv_interface_addresses`. */
+UV_EXTERN void uv_free_interface_addresses(uv_interface_address_t* addresses, int count);
+
+/* Copies the name of the interface with number `ifindex`. */
+UV_EXTERN int uv_if_indextoname(unsigned int ifindex, char* buffer, size_t* size);
+
+/* Copies what follows the `%` in a scoped IPv6 address on interface `ifindex`: its name. */
+UV_EXTERN int uv_if_indextoiid(unsigned int ifindex, char* buffer, size_t* size);
+
+/* Copies the machine's name. */
+UV_EXTERN int uv_os_gethostname(char* buffer, size_t* size);
+
+/* The operating system's name and version, and the kind of machine. */
+UV_EXTERN int uv_os_uname(uv_utsname_t* buffer);
+
+/* How many threads can run at once, given the caller's affinity and its control group's quota. */
+UV_EXTERN unsigned int uv_available_parallelism(void);
+
+/* Lists the processors. `uv_free_cpu_info` frees the list. */
+UV_EXTERN int uv_cpu_info(uv_cpu_info_t** cpu_infos, int* count);
+
+/* Frees a list from `uv_cpu_info`. */
+UV_EXTERN void uv_free_cpu_info(uv_cpu_info_t* cpu_infos, int count);
+
+/* Stores three load averages: over 1, 5 and 15 minutes. */
+UV_EXTERN void uv_loadavg(double* avg);
+
+/* How many bytes of memory the machine can still give out. */
+UV_EXTERN uint64_t uv_get_free_memory(void);
+
+/* How many bytes of memory the machine has. */
+UV_EXTERN uint64_t uv_get_total_memory(void);
+
+/* The control group's memory limit in bytes: `UINT64_MAX` if none is set, 0 if it is unknown. */
+UV_EXTERN uint64_t uv_get_constrained_memory(void);
+
+/* How many more bytes this process can get, from the machine and under its control group's limit. */
+UV_EXTERN uint64_t uv_get_available_memory(void);
+
+/* This process's number. */
+UV_EXTERN uv_pid_t uv_os_getpid(void);
+
+/* The number of this process's parent. */
+UV_EXTERN uv_pid_t uv_os_getppid(void);
+
+/* A process's priority, from -20 (the most favoured) to 19. Process 0 is the caller. */
+UV_EXTERN int uv_os_getpriority(uv_pid_t pid, int* priority);
+
+/* Sets a process's priority, from -20 (the most favoured) to 19. Process 0 is the caller. */
+UV_EXTERN int uv_os_setpriority(uv_pid_t pid, int priority);
+
+/* How many bytes of this process are in physical memory. */
+UV_EXTERN int uv_resident_set_memory(size_t* rss);
+
+/* What this process has used. */
+UV_EXTERN int uv_getrusage(uv_rusage_t* rusage);
+
+/* What the calling thread has used. */
+UV_EXTERN int uv_getrusage_thread(uv_rusage_t* rusage);
+
+/* The system's handle for a C descriptor, which on Unix is the descriptor. */
+UV_EXTERN uv_os_fd_t uv_get_osfhandle(int fd);
+
+/* The C descriptor for a handle of the system's, which on Unix is the handle. */
+UV_EXTERN int uv_open_osfhandle(uv_os_fd_t os_fd);
+
+/* Keeps the descriptors that this process inherited from reaching the programs that it runs. */
+UV_EXTERN void uv_disable_stdio_inheritance(void);
+
+/* ==== Functions: process title =============================================================== */
+
+/* Takes over the memory of the program's arguments for the title, and returns a copy of them. */
+UV_EXTERN char** uv_setup_args(int argc, char** argv);
+
+/* Copies the process's title. Without room for it, or before `uv_setup_args`: `UV_ENOBUFS`. */
+UV_EXTERN int uv_get_process_title(char* buffer, size_t size);
+
+/* Sets the process's title, cut to the length of its original command line. */
+UV_EXTERN int uv_set_process_title(const char* title);
+
+/* ==== Functions: thread ====================================================================== */
+
+/* Runs `callback` unless it has run for `guard`, and returns once it has finished. */
+UV_EXTERN void uv_once(uv_once_t* guard, void (*callback)(void));
+
+/* Makes a key, whose value is null in every thread. */
+UV_EXTERN int uv_key_create(uv_key_t* key);
+
+/* Gives a key back. */
+UV_EXTERN void uv_key_delete(uv_key_t* key);
+
+/* The calling thread's value for `key`. */
+UV_EXTERN void* uv_key_get(uv_key_t* key);
+
+/* Sets the calling thread's value for `key`. */
+UV_EXTERN void uv_key_set(uv_key_t* key, void* value);
+
+/* Makes a mutex. */
+UV_EXTERN int uv_mutex_init(uv_mutex_t* handle);
+
+/* Makes a mutex that its holder may lock again. */
+UV_EXTERN int uv_mutex_init_recursive(uv_mutex_t* handle);
+
+/* Ends the life of a mutex. */
+UV_EXTERN void uv_mutex_destroy(uv_mutex_t* handle);
+
+/* Waits for a mutex and takes it. */
+UV_EXTERN void uv_mutex_lock(uv_mutex_t* handle);
+
+/* Takes a mutex, or fails with `UV_EBUSY`. */
+UV_EXTERN int uv_mutex_trylock(uv_mutex_t* handle);
+
+/* Lets go of a mutex. */
+UV_EXTERN void uv_mutex_unlock(uv_mutex_t* handle);
+
+/* Makes a read-write lock. */
+UV_EXTERN int uv_rwlock_init(uv_rwlock_t* rwlock);
+
+/* Ends the life of a read-write lock. */
+UV_EXTERN void uv_rwlock_destroy(uv_rwlock_t* rwlock);
+
+/* Waits until nobody writes, and takes the lock for reading. */
+UV_EXTERN void uv_rwlock_rdlock(uv_rwlock_t* rwlock);
+
+/* Takes the lock for reading, or fails with `UV_EBUSY`. */
+UV_EXTERN int uv_rwlock_tryrdlock(uv_rwlock_t* rwlock);
+
+/* Lets go of a lock taken for reading. */
+UV_EXTERN void uv_rwlock_rdunlock(uv_rwlock_t* rwlock);
+
+/* Waits until nobody holds the lock, and takes it for writing. */
+UV_EXTERN void uv_rwlock_wrlock(uv_rwlock_t* rwlock);
+
+/* Takes the lock for writing, or fails with `UV_EBUSY`. */
+UV_EXTERN int uv_rwlock_trywrlock(uv_rwlock_t* rwlock);
+
+/* Lets go of a lock taken for writing. */
+UV_EXTERN void uv_rwlock_wrunlock(uv_rwlock_t* rwlock);
+
+/* Starts a thread that runs `entry(arg)`. */
+UV_EXTERN int uv_thread_create(uv_thread_t* tid, uv_thread_cb entry, void* arg);
+
+/* Starts a thread that runs `entry(arg)`, with a choice of stack size. */
+UV_EXTERN int uv_thread_create_ex(uv_thread_t* tid,
+                                  const uv_thread_options_t* params,
+                                  uv_thread_cb entry,
+                                  void* arg);
+
+/* Waits for a thread to end. */
+UV_EXTERN int uv_thread_join(uv_thread_t* tid);
+
+/* Lets a thread release its resources when it ends, without being joined. */
+UV_EXTERN int uv_thread_detach(uv_thread_t* tid);
+
+/* The calling thread. */
+UV_EXTERN uv_thread_t uv_thread_self(void);
+
+/* Non-zero if both name the same thread. */
+UV_EXTERN int uv_thread_equal(const uv_thread_t* t1, const uv_thread_t* t2);
+
+/* Names the calling thread, with as much of `name` as the system keeps. */
+UV_EXTERN int uv_thread_setname(const char* name);
+
+/* Copies as much of a thread's name as fits. */
+UV_EXTERN int uv_thread_getname(uv_thread_t* tid, char* name, size_t size);
+
+/* The least size of an affinity mask, which has a byte for each processor. */
+UV_EXTERN int uv_cpumask_size(void);
+
+/* The number of the processor that runs the calling thread. */
+UV_EXTERN int uv_thread_getcpu(void);
+
+/* Marks in `cpumask` the processors that a thread may run on. */
+UV_EXTERN int uv_thread_getaffinity(uv_thread_t* tid, char* cpumask, size_t mask_size);
+
+/* Confines a thread to the processors in `cpumask`. `oldmask`, unless null, gets the former ones. */
+UV_EXTERN int uv_thread_setaffinity(uv_thread_t* tid,
+                                    char* cpumask,
+                                    char* oldmask,
+                                    size_t mask_size);
+
+/* A thread's level within its policy; for the calling thread under the default, its nice value. */
+UV_EXTERN int uv_thread_getpriority(uv_thread_t tid, int* priority);
+
+/* Gives a thread one of the `UV_THREAD_PRIORITY_` priorities. */
+UV_EXTERN int uv_thread_setpriority(uv_thread_t tid, int priority);
+
+/* Makes a semaphore that counts from `value`. */
+UV_EXTERN int uv_sem_init(uv_sem_t* sem, unsigned int value);
+
+/* Ends the life of a semaphore. */
+UV_EXTERN void uv_sem_destroy(uv_sem_t* sem);
+
+/* Adds one to a semaphore. A signal handler may call it. */
+UV_EXTERN void uv_sem_post(uv_sem_t* sem);
+
+/* Waits until a semaphore is above zero, and takes one from it. */
+UV_EXTERN void uv_sem_wait(uv_sem_t* sem);
+
+/* Takes one from a semaphore, or fails with `UV_EAGAIN`. */
+UV_EXTERN int uv_sem_trywait(uv_sem_t* sem);
+
+/* Makes a condition variable, whose timeouts ignore changes to the time of day. */
+UV_EXTERN int uv_cond_init(uv_cond_t* cond);
+
+/* Ends the life of a condition variable. */
+UV_EXTERN void uv_cond_destroy(uv_cond_t* cond);
+
+/* Wakes a thread that waits on `cond`. */
+UV_EXTERN void uv_cond_signal(uv_cond_t* cond);
+
+/* Wakes every thread that waits on `cond`. */
+UV_EXTERN void uv_cond_broadcast(uv_cond_t* cond);
+
+/* Lets go of `mutex` until woken, which may happen for no reason. */
+UV_EXTERN void uv_cond_wait(uv_cond_t* cond, uv_mutex_t* mutex);
+
+/* Like `uv_cond_wait`, but fails with `UV_ETIMEDOUT` after `timeout` nanoseconds. */
+UV_EXTERN int uv_cond_timedwait(uv_cond_t* cond, uv_mutex_t* mutex, uint64_t timeout);
+
+/* Makes a barrier for `count` threads. */
+UV_EXTERN int uv_barrier_init(uv_barrier_t* barrier, unsigned int count);
+
+/* Ends the life of a barrier. */
+UV_EXTERN void uv_barrier_destroy(uv_barrier_t* barrier);
+
+/* Waits for the other threads. One of them gets 1, and may destroy the barrier; the rest get 0. */
+UV_EXTERN int uv_barrier_wait(uv_barrier_t* barrier);
+
 /* ==== Functions: version ===================================================================== */
 
 /* The library's version, packed like `UV_VERSION_HEX`. */
@@ -1554,6 +1885,23 @@ UV_EXTERN unsigned int uv_version(void);
 
 /* The library's version, as text. */
 UV_EXTERN const char* uv_version_string(void);
+
+/* ==== Functions: wtf8 ======================================================================== */
+
+/* How many bytes UTF-16 text takes as WTF-8, without a NUL. A length of -1 means "up to a zero". */
+UV_EXTERN size_t uv_utf16_length_as_wtf8(const uint16_t* utf16, ssize_t utf16_len);
+
+/* Converts UTF-16 to WTF-8, in `*wtf8_ptr` (with a byte more than `*wtf8_len_ptr`) or new memory. */
+UV_EXTERN int uv_utf16_to_wtf8(const uint16_t* utf16,
+                               ssize_t utf16_len,
+                               char** wtf8_ptr,
+                               size_t* wtf8_len_ptr);
+
+/* How many units WTF-8 text takes as UTF-16, with the zero at the end; -1 if it is malformed. */
+UV_EXTERN ssize_t uv_wtf8_length_as_utf16(const char* wtf8);
+
+/* Converts WTF-8 to at most `utf16_len` units of UTF-16, the last of them zero. */
+UV_EXTERN void uv_wtf8_to_utf16(const char* wtf8, uint16_t* utf16, size_t utf16_len);
 
 #ifdef __cplusplus
 /* Declared again here, so that the overload below can never call itself. */
