@@ -3,5 +3,6 @@
 #![forbid(unsafe_code)]
 
 mod error;
+pub mod os;
 
 pub use error::{Code, ErrorExt};

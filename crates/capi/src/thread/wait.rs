@@ -97,10 +97,9 @@ pub unsafe extern "C" fn uv_cond_timedwait(
     timeout: u64,
 ) -> c_int {
     let end = os::monotonic_time() + Duration::from_nanos(timeout);
-    let mut deadline = libc::timespec::default();
     // A 32-bit `time_t` holds 68 years, which is as good as for ever.
-    deadline.tv_sec = end.as_secs().min(i32::MAX as u64) as _;
-    deadline.tv_nsec = end.subsec_nanos() as _;
+    let seconds = end.as_secs().min(i32::MAX as u64);
+    let deadline = libc::timespec { tv_sec: seconds as _, tv_nsec: end.subsec_nanos() as _ };
     // SAFETY: libuv's contract.
     -unsafe { libc::pthread_cond_timedwait(cond, mutex, &deadline) }
 }

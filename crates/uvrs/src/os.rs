@@ -1,0 +1,208 @@
+//! Facts about the machine and the process that [`std`] does not give. None of them needs a loop.
+//!
+//! For the rest see [`std::env`], [`std::process::id`], [`std::time`] and
+//! [`std::thread::available_parallelism`], which heeds control groups too.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::time::Duration;
+
+use uvrs_sys::os as sys;
+pub use uvrs_sys::os::{
+    Cpu, CpuTimes, Group, InterfaceAddress, PRIORITIES, ResourceUsage, Uname, User,
+};
+
+use crate::error::During;
+
+/// The machine's name.
+///
+/// ```
+/// println!("running on {}", uvrs::os::hostname()?.display());
+/// # std::io::Result::Ok(())
+/// ```
+pub fn hostname() -> io::Result<OsString> {
+    sys::hostname().during("get the host name")
+}
+
+/// The operating system's name and version.
+///
+/// ```
+/// let names = uvrs::os::uname()?;
+/// println!("{} {}", names.system.display(), names.release.display());
+/// # std::io::Result::Ok(())
+/// ```
+pub fn uname() -> io::Result<Uname> {
+    sys::uname().during("get the system's name")
+}
+
+/// How long the machine has been up.
+///
+/// ```
+/// println!("up for {} hours", uvrs::os::uptime()?.as_secs() / 3600);
+/// # std::io::Result::Ok(())
+/// ```
+pub fn uptime() -> io::Result<Duration> {
+    sys::uptime().during("get the uptime")
+}
+
+/// How many threads were running or waiting to, averaged over 1, 5 and 15 minutes.
+///
+/// ```
+/// let [last_minute, ..] = uvrs::os::load_average();
+/// assert!(last_minute >= 0.0);
+/// ```
+pub fn load_average() -> [f64; 3] {
+    sys::load_average()
+}
+
+/// The machine's processors, including those that this process may not use.
+///
+/// ```
+/// for cpu in uvrs::os::cpus()? {
+///     println!("{}: idle for {:?}", cpu.model, cpu.times.idle);
+/// }
+/// # std::io::Result::Ok(())
+/// ```
+pub fn cpus() -> io::Result<Vec<Cpu>> {
+    sys::cpus().during("list the processors")
+}
+
+/// The number of the processor that runs the calling thread, which may have moved since.
+pub fn current_cpu() -> io::Result<usize> {
+    sys::current_cpu().during("get the current processor")
+}
+
+/// The numbers of the processors that the calling thread may run on.
+pub fn affinity() -> io::Result<Vec<usize>> {
+    sys::affinity().during("get the thread's affinity")
+}
+
+/// Confines the calling thread, and the threads that it starts, to these processors.
+///
+/// ```
+/// let allowed = uvrs::os::affinity()?;
+/// uvrs::os::set_affinity(&allowed[..1])?;
+/// assert_eq!(uvrs::os::current_cpu()?, allowed[0]);
+/// # std::io::Result::Ok(())
+/// ```
+pub fn set_affinity(cpus: &[usize]) -> io::Result<()> {
+    sys::set_affinity(cpus).during(format_args!("confine the thread to processors {cpus:?}"))
+}
+
+/// How many bytes of memory the machine has.
+pub fn total_memory() -> u64 {
+    sys::total_memory()
+}
+
+/// How many bytes the machine can still give out without swapping.
+pub fn free_memory() -> u64 {
+    sys::free_memory()
+}
+
+/// The most bytes that this process's container or control group may use, if it has a limit.
+///
+/// ```
+/// use uvrs::os;
+///
+/// let budget = os::total_memory().min(os::memory_limit().unwrap_or(u64::MAX));
+/// assert!(os::available_memory() <= budget);
+/// ```
+pub fn memory_limit() -> Option<u64> {
+    sys::memory_limit().filter(|&limit| limit != u64::MAX)
+}
+
+/// [`free_memory`], or what is left below [`memory_limit`] if that is less.
+pub fn available_memory() -> u64 {
+    sys::available_memory()
+}
+
+/// How many bytes of this process are in physical memory.
+pub fn resident_memory() -> io::Result<u64> {
+    sys::resident_memory().during("get the resident memory")
+}
+
+/// What this process has used.
+///
+/// ```
+/// let usage = uvrs::os::resource_usage()?;
+/// println!("{:?} of processor time", usage.user_time + usage.system_time);
+/// # std::io::Result::Ok(())
+/// ```
+pub fn resource_usage() -> io::Result<ResourceUsage> {
+    sys::resource_usage().during("get the process's resource usage")
+}
+
+/// What the calling thread has used.
+pub fn thread_resource_usage() -> io::Result<ResourceUsage> {
+    sys::thread_resource_usage().during("get the thread's resource usage")
+}
+
+/// The priority of process `pid`, one of [`PRIORITIES`]. Zero means the caller.
+///
+/// ```
+/// assert!(uvrs::os::PRIORITIES.contains(&uvrs::os::priority(std::process::id())?));
+/// # std::io::Result::Ok(())
+/// ```
+pub fn priority(pid: u32) -> io::Result<i32> {
+    sys::priority(pid).during(format_args!("get the priority of process {pid}"))
+}
+
+/// Sets the priority of process `pid` to one of [`PRIORITIES`]. Zero means the caller.
+///
+/// On Linux a priority belongs to a thread: the calling one for zero, and otherwise the process's
+/// main thread. New threads inherit it.
+pub fn set_priority(pid: u32, priority: i32) -> io::Result<()> {
+    sys::set_priority(pid, priority)
+        .during(format_args!("set the priority of process {pid} to {priority}"))
+}
+
+/// The IP addresses of the network interfaces that are up and running.
+///
+/// ```
+/// for interface in uvrs::os::interface_addresses()? {
+///     println!("{}: {}", interface.name.display(), interface.address.ip());
+/// }
+/// # std::io::Result::Ok(())
+/// ```
+pub fn interface_addresses() -> io::Result<Vec<InterfaceAddress>> {
+    sys::interface_addresses().during("list the network interfaces")
+}
+
+/// The name of the network interface with number `index`, such as an IPv6 address's scope.
+pub fn interface_name(index: u32) -> io::Result<OsString> {
+    sys::interface_name(index).during(format_args!("find network interface {index}"))
+}
+
+/// The number of the network interface called `name`, for use as an IPv6 address's scope.
+pub fn interface_index(name: impl AsRef<OsStr>) -> io::Result<u32> {
+    let name = name.as_ref();
+    sys::interface_index(name).during(format_args!("find network interface {name:?}"))
+}
+
+/// The account of the process's effective user. This may wait for a directory server.
+///
+/// ```
+/// match uvrs::os::current_user() {
+///     Ok(user) => println!("{} lives in {}", user.name.display(), user.home.display()),
+///     Err(error) => println!("a user without an account, as in some containers: {error}"),
+/// }
+/// ```
+pub fn current_user() -> io::Result<User> {
+    sys::current_user().during("find the current user")
+}
+
+/// The account with number `uid`. This may wait for a directory server.
+pub fn user(uid: u32) -> io::Result<User> {
+    sys::user(uid).during(format_args!("find user {uid}"))
+}
+
+/// The group with number `gid`. This may wait for a directory server.
+///
+/// ```
+/// if let Ok(group) = uvrs::os::group(0) {
+///     println!("{} has {} members", group.name.display(), group.members.len());
+/// }
+/// ```
+pub fn group(gid: u32) -> io::Result<Group> {
+    sys::group(gid).during(format_args!("find group {gid}"))
+}
