@@ -1564,7 +1564,7 @@ UV_EXTERN void uv_dlclose(uv_lib_t* lib);
 /* Finds a symbol, or returns -1 and leaves the reason for `uv_dlerror`. */
 UV_EXTERN int uv_dlsym(uv_lib_t* lib, const char* name, void** ptr);
 
-/* Why the last `uv_dlopen` or `uv_dlsym` failed. */
+/* The message of the last failure of `uv_dlopen` or `uv_dlsym`. */
 UV_EXTERN const char* uv_dlerror(const uv_lib_t* lib);
 
 /* ==== Functions: error ======================================================================= */

@@ -26,9 +26,9 @@ unsafe fn load(lib: &mut uv_lib_t, call: impl FnOnce() -> *mut c_void) -> (*mut 
         libc::dlerror();
         let found = call();
         let error = text::borrow(libc::dlerror()).ok().filter(|_| found.is_null());
-        let message = error.map_or(Ok(ptr::null_mut()), |error| alloc::string(error.to_bytes()));
-        set_message(lib, message.unwrap_or(NO_MEMORY.as_ptr().cast_mut()));
-        (found, if error.is_some() { -1 } else { 0 })
+        let Some(error) = error else { return (found, 0) };
+        set_message(lib, alloc::string(error.to_bytes()).unwrap_or(NO_MEMORY.as_ptr().cast_mut()));
+        (found, -1)
     }
 }
 
@@ -73,7 +73,7 @@ pub unsafe extern "C" fn uv_dlsym(
     }
 }
 
-/// Why the last `uv_dlopen` or `uv_dlsym` failed.
+/// The message of the last failure of `uv_dlopen` or `uv_dlsym`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uv_dlerror(lib: *const uv_lib_t) -> *const c_char {
     // SAFETY: libuv's contract.

@@ -79,14 +79,14 @@ pub unsafe extern "C" fn uv_get_process_title(buffer: *mut c_char, size: usize) 
 pub unsafe extern "C" fn uv_set_process_title(title: *const c_char) -> c_int {
     attempt(|| {
         // SAFETY: libuv's contract. It is copied because it may lie in the original arguments.
-        let title = unsafe { text::borrow(title) }?.to_owned();
+        let title = unsafe { text::borrow(title) }?.to_bytes().to_vec();
         let mut arguments = arguments();
         let original = &mut arguments.as_mut().ok_or(Error::ENOBUFS)?.original;
-        let length = title.count_bytes().min(original.len() - 1);
-        original[..length].copy_from_slice(&title.as_bytes()[..length]);
+        let length = title.len().min(original.len() - 1);
+        original[..length].copy_from_slice(&title[..length]);
         original[length..].fill(0);
         // `top` shows the thread's name. The title is set even where a sandbox forbids that.
-        let _ = thread::set_name(&title);
+        let _ = thread::set_name(&original[..length]);
         Ok(())
     })
 }

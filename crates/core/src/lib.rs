@@ -2,4 +2,5 @@
 
 #![forbid(unsafe_code)]
 
+pub mod dns;
 pub mod wtf8;

@@ -6,6 +6,7 @@ mod error;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod os;
+pub mod random;
 #[cfg(unix)]
 mod unix;
 

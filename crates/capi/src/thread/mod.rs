@@ -121,14 +121,14 @@ pub unsafe extern "C" fn uv_thread_equal(t1: *const uv_thread_t, t2: *const uv_t
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uv_thread_setname(name: *const c_char) -> c_int {
     // SAFETY: libuv's contract.
-    attempt(|| set_name(unsafe { text::borrow(name) }?))
+    attempt(|| set_name(unsafe { text::borrow(name) }?.to_bytes()))
 }
 
-pub(crate) fn set_name(name: &CStr) -> Result<()> {
+pub(crate) fn set_name(name: &[u8]) -> Result<()> {
     let mut short = [0; NAME_SIZE];
     // SAFETY: the buffer has this size, and then holds a string.
     checked(unsafe {
-        text::copy_truncated(name.to_bytes(), short.as_mut_ptr(), NAME_SIZE);
+        text::copy_truncated(name, short.as_mut_ptr(), NAME_SIZE);
         libc::pthread_setname_np(libc::pthread_self(), short.as_ptr())
     })
 }

@@ -1,5 +1,6 @@
 //! The Unix platforms.
 
+pub mod dns;
 mod fd;
 pub(crate) mod os;
 pub mod sockaddr;
