@@ -12,6 +12,9 @@ use crate::workspace;
 /// The libuv release that uvrs replaces, as a package specification.
 pub const STOCK_LIBUV: &str = "libuv=1.52.1";
 
+/// The Node.js that the checks and the benchmark run; this build links libuv dynamically.
+pub const NODE: &str = "nodejs=26";
+
 /// Names another folder than `target/conda` for the installed packages.
 const CACHE_VARIABLE: &str = "UVRS_CONDA_CACHE";
 
@@ -49,6 +52,11 @@ impl Environment {
             sh.write_file(&receipt, wanted)?;
         }
         Ok(Self { prefix })
+    }
+
+    /// The path of the installed libuv, as `/proc/PID/maps` spells it.
+    pub fn stock_libuv(&self) -> Result<PathBuf> {
+        Ok(self.prefix.join("lib/libuv.so.1").canonicalize()?)
     }
 
     /// The path of an installed program.

@@ -30,6 +30,23 @@ pub fn build(sh: &Shell) -> Result<PathBuf> {
     Ok(workspace::target().join("release/libuv.so"))
 }
 
+/// Copies `library` into `folder` as `libuv.so.1`, where a rebuild cannot replace it during a run.
+pub fn snapshot(sh: &Shell, library: &Path, folder: &Path) -> Result<PathBuf> {
+    let copy = folder.canonicalize()?.join("libuv.so.1");
+    sh.copy_file(library, &copy)?;
+    Ok(copy)
+}
+
+/// Fails unless a program that found `mapped` in its `/proc/PID/maps` ran on `expected` alone.
+pub fn confirm(mapped: &[PathBuf], expected: &Path) -> Result<()> {
+    ensure!(
+        !mapped.is_empty() && mapped.iter().all(|path| path == expected),
+        "expected {} to be the only libuv mapped, but found {mapped:?}",
+        expected.display()
+    );
+    Ok(())
+}
+
 /// The argument to `env` that loads `library` in place of a program's own libuv.
 ///
 /// `LD_LIBRARY_PATH` would not do: conda-forge's programs have an RPATH, which comes first.

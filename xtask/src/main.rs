@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod abi;
+mod bench;
 mod conda;
 #[cfg(target_os = "linux")]
 mod header;
@@ -22,6 +23,8 @@ enum Command {
     /// Write `include/` from the Rust definitions.
     #[cfg(target_os = "linux")]
     Header(header::Options),
+    /// Measure our library beside stock libuv, in C and in Node.js.
+    Bench(bench::Options),
     /// Run one command on our library, with only loopback and a time limit.
     With(with::Options),
 }
@@ -35,6 +38,7 @@ fn main() -> anyhow::Result<()> {
         Command::Abi => abi::run(&sh),
         #[cfg(target_os = "linux")]
         Command::Header(options) => header::run(&sh, &options),
+        Command::Bench(options) => bench::run(&sh, &options),
         Command::With(options) => with::run(&sh, &options),
     }
 }

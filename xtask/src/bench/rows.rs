@@ -1,0 +1,152 @@
+//! What is measured, and what is expected of it.
+
+/// The family of programs that run a row.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Suite {
+    Native,
+    Node,
+}
+
+/// The figure that a row is judged by.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Metric {
+    PerSecond,
+    /// For workloads that spend much of their time asleep.
+    PerCpuSecond,
+    /// A quantity in this unit, of which less is better.
+    Amount(&'static str),
+}
+
+impl Metric {
+    pub fn is_rate(self) -> bool {
+        !matches!(self, Self::Amount(_))
+    }
+}
+
+/// One workload at one size.
+pub struct Row {
+    pub suite: Suite,
+    pub workload: &'static str,
+    pub size: u64,
+    pub metric: Metric,
+    /// For a rate, the least multiple of stock's; for an amount, the most.
+    pub target: f64,
+    /// The row shows how the cost grows: it is its workload's at a tenth of the size.
+    pub tenfold: bool,
+    pub most_rounds: u32,
+    /// A run lasts this many times the usual.
+    pub stretch: u64,
+}
+
+/// The target of a row that has no other: never slower.
+const PAR: f64 = 1.0;
+/// At most a tenth more CPU per operation.
+const FRUGAL: f64 = 1.0 / 1.1;
+
+pub const ROWS: &[Row] = &[
+    row("timer-restart", 100, 2.0),
+    row("timer-restart", 300_000, 4.0),
+    row("timer-restart", 3_000_000, 4.0).tenfold().at_most(3),
+    row("timer-fire", 300_000, 5.0).by(Metric::PerCpuSecond),
+    row("timer-fire", 3_000_000, 5.0).by(Metric::PerCpuSecond).tenfold().at_most(1),
+    row("loop-turn", 1, 1.1),
+    row("loop-create", 1, PAR),
+    row("async-ping-pong", 1, 2.0),
+    row("async-ping-pong", 20_000, 5.0),
+    row("async-ping-pong", 200_000, 5.0).tenfold(),
+    row("pool-work", 1, 10.0),
+    row("pool-work", 200, 2.0),
+    row("pool-work", 2000, 2.0).tenfold(),
+    row("dns-lookup", 1, PAR),
+    row("dns-lookup", 50, PAR),
+    row("file-stat", 1, 10.0),
+    row("file-stat", 50, 1.2),
+    row("file-stat", 500, 1.2).tenfold(),
+    row("file-read", 1, 20.0),
+    row("file-read", 50, 1.5),
+    row("file-read", 500, 1.5).tenfold(),
+    row("file-append", 200, 5.0),
+    row("file-append", 65_536, PAR),
+    row("file-stream", 65_536, PAR),
+    row("file-stream", 4_194_304, PAR),
+    row("file-copy", 1, PAR),
+    row("file-copy", 64, PAR),
+    row("folder-scan", 20, PAR),
+    row("folder-scan", 2000, PAR),
+    row("file-watch", 1, PAR),
+    row("file-watch", 2000, PAR),
+    row("tcp-echo", 1, 1.1),
+    row("tcp-echo", 200, 1.1),
+    row("tcp-echo", 2000, 1.1).tenfold().longer().at_most(3),
+    row("tcp-echo-threads", 1, 1.1),
+    row("tcp-echo-threads", 200, 1.1),
+    row("tcp-connect", 1, 1.1),
+    row("tcp-connect", 50, 1.1),
+    row("tcp-burst", 80, 3.0),
+    row("tcp-burst", 65_536, PAR),
+    row("pipe-echo", 1, PAR),
+    row("pipe-echo", 200, PAR),
+    row("pipe-burst", 80, PAR),
+    row("pipe-burst", 65_536, PAR),
+    row("udp-ping-pong", 64, PAR),
+    row("udp-burst", 120, 3.0),
+    row("udp-burst", 1200, 3.0),
+    row("process-spawn", 0, 1.2),
+    row("process-spawn", 500, 15.0),
+    row("process-spawn", 5000, 15.0).tenfold().at_most(1),
+    row("light-work", 2, FRUGAL).by(Metric::PerCpuSecond).longer(),
+    row("light-stat", 2, FRUGAL).by(Metric::PerCpuSecond).longer(),
+    row("idle-wakeups", 100, 0.0).by(Metric::Amount("wake-ups")),
+    row("tcp-idle-bytes", 4000, 128.0).by(Metric::Amount("bytes")).at_most(1),
+    node("node-read-file", 1000, 3.0),
+    node("node-stat", 1000, 3.0),
+    node("node-walk", 200, 2.0),
+    node("node-log", 200, 2.0),
+    node("node-gunzip", 1000, 1.3),
+    node("node-exec-heap", 500, 4.0).at_most(3),
+    node("node-exec-buffers", 500, 4.0).at_most(3),
+    node("node-http", 20, PAR).longer().at_most(3),
+    node("node-immediate", 1, PAR),
+];
+
+const fn row(workload: &'static str, size: u64, target: f64) -> Row {
+    let (suite, metric) = (Suite::Native, Metric::PerSecond);
+    Row { suite, workload, size, metric, target, tenfold: false, most_rounds: u32::MAX, stretch: 1 }
+}
+
+const fn node(workload: &'static str, size: u64, target: f64) -> Row {
+    Row { suite: Suite::Node, ..row(workload, size, target) }
+}
+
+impl Row {
+    const fn by(self, metric: Metric) -> Self {
+        Self { metric, ..self }
+    }
+
+    const fn tenfold(self) -> Self {
+        Self { tenfold: true, ..self }
+    }
+
+    /// For a row whose set-up, or single batch, takes seconds.
+    const fn at_most(self, most_rounds: u32) -> Self {
+        Self { most_rounds, ..self }
+    }
+
+    /// For a row that finishes few operations, or finishes them in waves.
+    const fn longer(self) -> Self {
+        Self { stretch: 3, ..self }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.workload, self.size)
+    }
+
+    pub fn matches(&self, filters: &[String]) -> bool {
+        let name = self.name() + "$";
+        filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
+    }
+}
+
+pub fn names() -> String {
+    ROWS.iter().map(Row::name).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,128 @@
+//! The programs that are compared: building them, and running one once.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+use super::Options;
+use super::outcome::Sample;
+use super::rows::{Row, Suite};
+use crate::conda::{Environment, NODE, STOCK_LIBUV};
+use crate::{isolation, library, workspace};
+
+/// The time that a run may take beyond its measurement.
+const SET_UP_ALLOWANCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Subject {
+    /// The C program, or Node.js, on our library.
+    Ours,
+    /// The same on libuv.
+    Stock,
+    /// Plain system calls.
+    Bare,
+}
+
+impl Subject {
+    /// Our Rust APIs, which are held against the C figure and the fastest of the peers.
+    pub const RUST_APIS: &[Self] = &[];
+    /// Other Rust runtimes.
+    pub const RUST_PEERS: &[Self] = &[];
+}
+
+/// How a subject runs the rows of one suite.
+pub struct Program {
+    pub subject: Subject,
+    pub suite: Suite,
+    command: Vec<OsString>,
+    /// The library that it must run on, if it uses one.
+    libuv: Option<PathBuf>,
+}
+
+/// Installs and builds what the chosen subjects need to run `rows`. `folder` outlives the runs.
+pub fn prepare(
+    sh: &Shell,
+    options: &Options,
+    rows: &[&Row],
+    folder: &Path,
+) -> Result<Vec<Program>> {
+    let stock = Environment::install(sh, "bench", &[STOCK_LIBUV, NODE])?;
+    let subjects = match options.subjects.as_slice() {
+        [] => Subject::value_variants(),
+        chosen => chosen,
+    };
+    let mut programs = Vec::new();
+    for &subject in subjects {
+        let libuv = match subject {
+            Subject::Ours => Some(library::snapshot(sh, &options.library.resolve(sh)?, folder)?),
+            Subject::Stock => Some(stock.stock_libuv()?),
+            Subject::Bare => None,
+        };
+        for suite in [Suite::Native, Suite::Node] {
+            if !rows.iter().any(|row| row.suite == suite) {
+                continue;
+            }
+            let command = match (subject, suite) {
+                (Subject::Ours | Subject::Stock, Suite::Native) => {
+                    vec![build_c(sh, "uv", Some(&stock))?.into()]
+                }
+                (Subject::Ours | Subject::Stock, Suite::Node) => {
+                    let script = workspace::root().join("bench/node/main.mjs");
+                    vec![stock.program("node").into(), script.into()]
+                }
+                (Subject::Bare, Suite::Native) => vec![build_c(sh, "bare", None)?.into()],
+                (_, Suite::Node) => continue,
+            };
+            programs.push(Program { subject, suite, command, libuv: libuv.clone() });
+        }
+    }
+    Ok(programs)
+}
+
+/// Compiles `bench/c/NAME` with the harness, unless the program is newer than its sources.
+fn build_c(sh: &Shell, name: &str, libuv: Option<&Environment>) -> Result<PathBuf> {
+    let program = sh.create_dir(workspace::target().join("bench"))?.join(name);
+    let mut sources = sh.read_dir("bench/c/harness")?;
+    sources.extend(sh.read_dir(Path::new("bench/c").join(name))?);
+    let modified = |path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    if sources.iter().map(modified).max().flatten() < modified(&program) {
+        return Ok(program);
+    }
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
+    let mut compile = cmd!(sh, "cc -O2 -g -D_GNU_SOURCE -o {program} {sources...}").quiet();
+    if let Some(Environment { prefix }) = libuv {
+        // No search path is recorded: the library is always the one that is preloaded.
+        compile = compile.arg("-I").arg(prefix.join("include"));
+        compile = compile.arg("-L").arg(prefix.join("lib")).arg("-luv");
+    }
+    compile.run()?;
+    Ok(program)
+}
+
+impl Program {
+    /// Runs `row` once, in a folder of its own. `None` means that the program lacks the workload.
+    pub fn run(&self, sh: &Shell, row: &Row, millis: u64) -> Result<Option<Sample>> {
+        // Beside the build products, because the temporary folder is often not on a disk.
+        let scratch = tempfile::tempdir_in(sh.create_dir(workspace::target().join("bench"))?)?;
+        let _inside = sh.push_dir(scratch.path());
+        let output = isolation::command(sh, SET_UP_ALLOWANCE + 4 * Duration::from_millis(millis))
+            .args(self.libuv.as_deref().map(library::preload).transpose()?)
+            .args(&self.command)
+            .args([row.workload, &row.size.to_string(), &millis.to_string()])
+            .ignore_status()
+            .output()?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{}: {}", output.status, complaint.trim());
+        let sample: Option<Sample> =
+            serde_json::from_slice(&output.stdout).context("cannot read the result")?;
+        if let Some(libuv) = &self.libuv {
+            library::confirm(&sample.as_ref().context("no such workload")?.libuv, libuv)?;
+        }
+        Ok(sample)
+    }
+}

@@ -1,0 +1,140 @@
+//! The results as Markdown tables.
+
+use comfy_table::presets::ASCII_MARKDOWN;
+use comfy_table::{CellAlignment, Table};
+
+use super::outcome::{Outcome, geometric_mean};
+use super::rows::Metric;
+use super::subjects::Subject::{self, Bare, Ours, Stock};
+
+/// The least that a Rust API keeps of the C figure, and of its fastest peer's.
+const RUST_TARGETS: [(&str, &[Subject], f64); 2] =
+    [("C", &[Ours], 0.85), ("best peer", Subject::RUST_PEERS, 0.95)];
+
+pub fn render(outcomes: &[Outcome]) -> String {
+    let sections = [Some(against_stock(outcomes)), growth(outcomes), rust(outcomes)];
+    sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+/// One line to show as soon as a row is measured.
+pub fn progress(outcome: &Outcome) -> String {
+    format!(
+        "{:<26}{:>10}{:>8}",
+        outcome.row.name(),
+        score(outcome, Ours),
+        times(outcome.times_stock())
+    )
+}
+
+fn against_stock(outcomes: &[Outcome]) -> String {
+    let header = [
+        "row",
+        "unit",
+        "ours",
+        "stock",
+        "bare",
+        "ratio",
+        "target",
+        "met",
+        "CPU ns ours",
+        "CPU ns stock",
+        "MiB ours",
+        "MiB stock",
+    ];
+    let lines = outcomes.iter().map(|outcome| {
+        let (unit, target) = match outcome.row.metric {
+            Metric::PerSecond => ("per s", times(Some(outcome.target))),
+            Metric::PerCpuSecond => ("per CPU s", times(Some(outcome.target))),
+            Metric::Amount(unit) => (unit, format!("max {}", outcome.target)),
+        };
+        let met = outcome.meets_target().map_or("", |met| if met { "yes" } else { "NO" });
+        let mut line = vec![outcome.row.name(), unit.into()];
+        line.extend([Ours, Stock, Bare].map(|subject| score(outcome, subject)));
+        line.extend([times(outcome.times_stock()), target, met.into()]);
+        line.extend([Ours, Stock].map(|of| scaled(outcome.cpu_seconds_each(of), 1e-9, 0)));
+        line.extend([Ours, Stock].map(|of| scaled(outcome.peak_bytes(of), 1024.0 * 1024.0, 1)));
+        line
+    });
+    let mut text = table(header.map(String::from).into(), lines.collect());
+    if let Some(mean) = geometric_mean(outcomes.iter().filter_map(Outcome::times_stock)) {
+        let verdicts: Vec<bool> = outcomes.iter().filter_map(Outcome::meets_target).collect();
+        let (met, judged) = (verdicts.iter().filter(|&&met| met).count(), verdicts.len());
+        text += &format!("\n\n{met} of {judged} targets met. Geometric mean: {mean:.2}x stock.");
+    }
+    text
+}
+
+/// How the CPU time of one operation changes at ten times the size.
+fn growth(outcomes: &[Outcome]) -> Option<String> {
+    let line = |large: &Outcome| {
+        let same = |small: &&Outcome| {
+            small.row.workload == large.row.workload && small.row.size * 10 == large.row.size
+        };
+        let small = outcomes.iter().find(same)?;
+        let growth = |of| Some(large.cpu_seconds_each(of)? / small.cpu_seconds_each(of)?);
+        Some(vec![large.row.name(), times(growth(Ours)), times(growth(Stock))])
+    };
+    let lines: Vec<_> =
+        outcomes.iter().filter(|large| large.row.tenfold).filter_map(line).collect();
+    let header = ["CPU per operation, against a tenth of the size", "ours", "stock"];
+    (!lines.is_empty()).then(|| table(header.map(String::from).into(), lines))
+}
+
+/// The Rust APIs against the C ABI and against other runtimes.
+fn rust(outcomes: &[Outcome]) -> Option<String> {
+    let subjects = [Subject::RUST_APIS, Subject::RUST_PEERS].concat();
+    let ran = |outcome: &&Outcome| subjects.iter().any(|&of| outcome.score(of).is_some());
+    let outcomes: Vec<_> = outcomes.iter().filter(ran).collect();
+    if outcomes.is_empty() {
+        return None;
+    }
+    let mut header = vec!["row".to_owned()];
+    let mut lines: Vec<_> = outcomes.iter().map(|outcome| vec![outcome.row.name()]).collect();
+    let mut means = vec!["geometric mean".to_owned()];
+    let mut column = |title: String, cell: &dyn Fn(&Outcome) -> String, mean| {
+        header.push(title);
+        lines.iter_mut().zip(&outcomes).for_each(|(line, outcome)| line.push(cell(outcome)));
+        means.push(times(mean));
+    };
+    let name = |subject: Subject| format!("{subject:?}").to_lowercase();
+    for &subject in &subjects {
+        column(name(subject), &|outcome| score(outcome, subject), None);
+    }
+    for (title, others, target) in RUST_TARGETS {
+        for &api in Subject::RUST_APIS {
+            let cell = |outcome: &Outcome| match outcome.ratio(api, others) {
+                Some(ratio) if ratio < target => format!("short: {}", times(Some(ratio))),
+                ratio => times(ratio),
+            };
+            let mean = geometric_mean(outcomes.iter().filter_map(|of| of.ratio(api, others)));
+            column(format!("{} / {title}", name(api)), &cell, mean);
+        }
+    }
+    lines.push(means);
+    Some(table(header, lines))
+}
+
+fn table(header: Vec<String>, lines: Vec<Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_preset(ASCII_MARKDOWN).set_header(header).add_rows(lines);
+    table.column_iter_mut().skip(1).for_each(|of| of.set_cell_alignment(CellAlignment::Right));
+    table.to_string()
+}
+
+fn score(outcome: &Outcome, subject: Subject) -> String {
+    match outcome.score(subject) {
+        None if outcome.failed.contains(&subject) => "failed".into(),
+        None => String::new(),
+        Some(score @ 1e6..) => format!("{:.2} M", score / 1e6),
+        Some(score @ 1e4..) => format!("{:.1} k", score / 1e3),
+        Some(score) => format!("{score:.0}"),
+    }
+}
+
+fn times(ratio: Option<f64>) -> String {
+    ratio.map(|ratio| format!("{ratio:.2}x")).unwrap_or_default()
+}
+
+fn scaled(figure: Option<f64>, unit: f64, decimals: usize) -> String {
+    figure.map(|figure| format!("{:.decimals$}", figure / unit)).unwrap_or_default()
+}
