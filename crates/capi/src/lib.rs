@@ -15,6 +15,7 @@ mod address;
 mod alloc;
 mod dl;
 mod error;
+mod fs;
 mod os;
 mod out;
 mod process_title;

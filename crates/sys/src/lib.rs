@@ -3,6 +3,7 @@
 //! [`platform`] states what a platform must provide.
 
 mod error;
+pub mod fs;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod os;

@@ -1,6 +1,7 @@
 //! What only Linux has.
 
 mod cgroup;
+pub(crate) mod fs;
 pub(crate) mod machine;
 pub(crate) mod memory;
 pub(crate) mod scheduling;

@@ -2,6 +2,7 @@
 
 pub mod dns;
 mod fd;
+pub(crate) mod fs;
 pub(crate) mod os;
 pub mod sockaddr;
 

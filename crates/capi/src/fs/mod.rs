@@ -1,0 +1,3 @@
+//! File operations.
+
+mod stat;

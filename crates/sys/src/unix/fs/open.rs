@@ -1,0 +1,71 @@
+//! Opening files, and what is done to an open file as a whole.
+
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::path::Path;
+
+use rustix::fs::{self, OFlags};
+
+use crate::{Error, Fd, Result, check, retry};
+
+bitflags::bitflags! {
+    /// How to open a file: the platform's `UV_FS_O_` flags, named here or not. None means reading.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct OpenFlags: i32 {
+        /// For writing instead of reading.
+        const WRITE_ONLY = libc::O_WRONLY;
+        /// For both.
+        const READ_WRITE = libc::O_RDWR;
+        /// Every write goes to the end.
+        const APPEND = libc::O_APPEND;
+        /// Makes the file if it is missing.
+        const CREATE = libc::O_CREAT;
+        /// With `CREATE`, fails if the file exists.
+        const EXCLUSIVE = libc::O_EXCL;
+        /// Empties the file.
+        const TRUNCATE = libc::O_TRUNC;
+    }
+}
+
+/// Opens a file, which child processes will not inherit. `mode` is for a new one.
+pub fn open(path: &Path, flags: OpenFlags, mode: u32) -> Result<Fd> {
+    let flags = OFlags::from_bits_retain(flags.bits() as _) | OFlags::CLOEXEC;
+    retry(|| fs::open(path, flags, super::mode(mode))).map(Fd::from)
+}
+
+/// Closes a file.
+pub fn close(fd: Fd) -> Result<()> {
+    fd.close()
+}
+
+/// Makes `fd`, which is open and the caller's own, the standard library's to close.
+pub fn into_std(fd: Fd) -> std::fs::File {
+    // SAFETY: the caller gives up an open descriptor.
+    unsafe { std::fs::File::from_raw_fd(fd.raw()) }
+}
+
+/// Takes over a file from the standard library.
+pub fn from_std(file: std::fs::File) -> Fd {
+    std::os::fd::OwnedFd::from(file).into()
+}
+
+/// The descriptor of a file that stays the standard library's.
+pub fn descriptor(file: &std::fs::File) -> Fd {
+    Fd::from_raw(file.as_raw_fd())
+}
+
+/// Cuts or extends a file to `length` bytes.
+pub fn set_len(fd: Fd, length: u64) -> Result<()> {
+    let length = libc::off_t::try_from(length).map_err(|_| Error::EINVAL)?;
+    // SAFETY: the call touches no memory.
+    retry(|| check(unsafe { libc::ftruncate(fd.raw(), length) })).map(drop)
+}
+
+/// Waits until a file's contents and status are on the disk.
+pub fn sync_all(fd: Fd) -> Result<()> {
+    retry(|| fs::fsync(fd))
+}
+
+/// Waits until a file's contents, and the status needed to read them, are on the disk.
+pub fn sync_data(fd: Fd) -> Result<()> {
+    retry(|| fs::fdatasync(fd))
+}
