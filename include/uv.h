@@ -1584,6 +1584,219 @@ UV_EXTERN char* uv_err_name_r(int err, char* buf, size_t buflen);
 /* The error code for an `errno`. Zero and error codes come back as they are. */
 UV_EXTERN int uv_translate_sys_error(int sys_errno);
 
+/* ==== Functions: fs ========================================================================== */
+
+/* Makes a folder. */
+UV_EXTERN int uv_fs_mkdir(uv_loop_t* loop, uv_fs_t* req, const char* path, int mode, uv_fs_cb cb);
+
+/* Makes a folder, named by filling in the `XXXXXX` that ends `tpl`. The name is in `path`. */
+UV_EXTERN int uv_fs_mkdtemp(uv_loop_t* loop, uv_fs_t* req, const char* tpl, uv_fs_cb cb);
+
+/* Removes an empty folder. */
+UV_EXTERN int uv_fs_rmdir(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb);
+
+/* Reads a whole folder, for `uv_fs_scandir_next`. The result is the count of entries. */
+UV_EXTERN int uv_fs_scandir(uv_loop_t* loop,
+                            uv_fs_t* req,
+                            const char* path,
+                            int flags,
+                            uv_fs_cb cb);
+
+/* Gives the next entry in order of name, or `UV_EOF`, which frees all the names. */
+UV_EXTERN int uv_fs_scandir_next(uv_fs_t* req, uv_dirent_t* ent);
+
+/* Opens a folder, as a `uv_dir_t` in `ptr`. */
+UV_EXTERN int uv_fs_opendir(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb);
+
+/* Fills the folder's `dirents` with its next entries. The result is their count. */
+UV_EXTERN int uv_fs_readdir(uv_loop_t* loop, uv_fs_t* req, uv_dir_t* dir, uv_fs_cb cb);
+
+/* Closes and frees a folder. */
+UV_EXTERN int uv_fs_closedir(uv_loop_t* loop, uv_fs_t* req, uv_dir_t* dir, uv_fs_cb cb);
+
+/* Closes a file. */
+UV_EXTERN int uv_fs_close(uv_loop_t* loop, uv_fs_t* req, uv_file file, uv_fs_cb cb);
+
+/* Reads once, at `offset` or, if that is negative, at the file's position. */
+UV_EXTERN int uv_fs_read(uv_loop_t* loop,
+                         uv_fs_t* req,
+                         uv_file file,
+                         const uv_buf_t* bufs,
+                         unsigned int nbufs,
+                         int64_t offset,
+                         uv_fs_cb cb);
+
+/* Writes all the buffers, at `offset` or, if that is negative, at the file's position. */
+UV_EXTERN int uv_fs_write(uv_loop_t* loop,
+                          uv_fs_t* req,
+                          uv_file file,
+                          const uv_buf_t* bufs,
+                          unsigned int nbufs,
+                          int64_t offset,
+                          uv_fs_cb cb);
+
+/* Sends up to `length` bytes of one file to another, or to a pipe or socket. */
+UV_EXTERN int uv_fs_sendfile(uv_loop_t* loop,
+                             uv_fs_t* req,
+                             uv_file out_fd,
+                             uv_file in_fd,
+                             int64_t in_offset,
+                             size_t length,
+                             uv_fs_cb cb);
+
+/* Gets an open file's status, in `statbuf`. */
+UV_EXTERN int uv_fs_fstat(uv_loop_t* loop, uv_fs_t* req, uv_file file, uv_fs_cb cb);
+
+/* Waits until a file's contents and status are on the disk. */
+UV_EXTERN int uv_fs_fsync(uv_loop_t* loop, uv_fs_t* req, uv_file file, uv_fs_cb cb);
+
+/* Waits until a file's contents are on the disk. */
+UV_EXTERN int uv_fs_fdatasync(uv_loop_t* loop, uv_fs_t* req, uv_file file, uv_fs_cb cb);
+
+/* Cuts or extends a file to `offset` bytes. */
+UV_EXTERN int uv_fs_ftruncate(uv_loop_t* loop,
+                              uv_fs_t* req,
+                              uv_file file,
+                              int64_t offset,
+                              uv_fs_cb cb);
+
+/* Sets an open file's permissions. */
+UV_EXTERN int uv_fs_fchmod(uv_loop_t* loop, uv_fs_t* req, uv_file file, int mode, uv_fs_cb cb);
+
+/* Sets an open file's owner and group. */
+UV_EXTERN int uv_fs_fchown(uv_loop_t* loop,
+                           uv_fs_t* req,
+                           uv_file file,
+                           uv_uid_t uid,
+                           uv_gid_t gid,
+                           uv_fs_cb cb);
+
+/* Sets when an open file was last read and last changed. */
+UV_EXTERN int uv_fs_futime(uv_loop_t* loop,
+                           uv_fs_t* req,
+                           uv_file file,
+                           double atime,
+                           double mtime,
+                           uv_fs_cb cb);
+
+/* Opens a file, which child processes will not inherit. */
+UV_EXTERN int uv_fs_open(uv_loop_t* loop,
+                         uv_fs_t* req,
+                         const char* path,
+                         int flags,
+                         int mode,
+                         uv_fs_cb cb);
+
+/* Gets a file's status, in `statbuf`. */
+UV_EXTERN int uv_fs_stat(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb);
+
+/* Gets the status of a file or of a symbolic link itself, in `statbuf`. */
+UV_EXTERN int uv_fs_lstat(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb);
+
+/* Gets a file system's status, as a `uv_statfs_t` in `ptr`. */
+UV_EXTERN int uv_fs_statfs(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb);
+
+/* Checks that the real user may read, write or run a file. */
+UV_EXTERN int uv_fs_access(uv_loop_t* loop, uv_fs_t* req, const char* path, int mode, uv_fs_cb cb);
+
+/* Sets a file's permissions. */
+UV_EXTERN int uv_fs_chmod(uv_loop_t* loop, uv_fs_t* req, const char* path, int mode, uv_fs_cb cb);
+
+/* Sets a file's owner and group. */
+UV_EXTERN int uv_fs_chown(uv_loop_t* loop,
+                          uv_fs_t* req,
+                          const char* path,
+                          uv_uid_t uid,
+                          uv_gid_t gid,
+                          uv_fs_cb cb);
+
+/* Sets the owner and group of a file or of a symbolic link itself. */
+UV_EXTERN int uv_fs_lchown(uv_loop_t* loop,
+                           uv_fs_t* req,
+                           const char* path,
+                           uv_uid_t uid,
+                           uv_gid_t gid,
+                           uv_fs_cb cb);
+
+/* Sets when a file was last read and last changed. */
+UV_EXTERN int uv_fs_utime(uv_loop_t* loop,
+                          uv_fs_t* req,
+                          const char* path,
+                          double atime,
+                          double mtime,
+                          uv_fs_cb cb);
+
+/* Sets the times of a file or of a symbolic link itself. */
+UV_EXTERN int uv_fs_lutime(uv_loop_t* loop,
+                           uv_fs_t* req,
+                           const char* path,
+                           double atime,
+                           double mtime,
+                           uv_fs_cb cb);
+
+/* Removes a name of anything but a folder. */
+UV_EXTERN int uv_fs_unlink(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb);
+
+/* Moves a file or folder. */
+UV_EXTERN int uv_fs_rename(uv_loop_t* loop,
+                           uv_fs_t* req,
+                           const char* path,
+                           const char* new_path,
+                           uv_fs_cb cb);
+
+/* Gives a file another name. */
+UV_EXTERN int uv_fs_link(uv_loop_t* loop,
+                         uv_fs_t* req,
+                         const char* path,
+                         const char* new_path,
+                         uv_fs_cb cb);
+
+/* Makes `new_path` a symbolic link to `path`. */
+UV_EXTERN int uv_fs_symlink(uv_loop_t* loop,
+                            uv_fs_t* req,
+                            const char* path,
+                            const char* new_path,
+                            int flags,
+                            uv_fs_cb cb);
+
+/* Gets what a symbolic link holds, as a string in `ptr`. */
+UV_EXTERN int uv_fs_readlink(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb);
+
+/* Gets a file's absolute path without symbolic links, as a string in `ptr`. */
+UV_EXTERN int uv_fs_realpath(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb);
+
+/* Makes and opens a file, named by filling in the `XXXXXX` that ends `tpl`. The name is in `path`. */
+UV_EXTERN int uv_fs_mkstemp(uv_loop_t* loop, uv_fs_t* req, const char* tpl, uv_fs_cb cb);
+
+/* Copies a file's contents and permissions. */
+UV_EXTERN int uv_fs_copyfile(uv_loop_t* loop,
+                             uv_fs_t* req,
+                             const char* path,
+                             const char* new_path,
+                             int flags,
+                             uv_fs_cb cb);
+
+/* Frees what a finished request holds, apart from a folder that it opened. */
+UV_EXTERN void uv_fs_req_cleanup(uv_fs_t* req);
+
+/* Which operation the request is. */
+UV_EXTERN uv_fs_type uv_fs_get_type(const uv_fs_t* req);
+
+/* The request's `result`. */
+UV_EXTERN ssize_t uv_fs_get_result(const uv_fs_t* req);
+
+/* The `errno` that a failed request met. */
+UV_EXTERN int uv_fs_get_system_error(const uv_fs_t* req);
+
+/* The request's `ptr`. */
+UV_EXTERN void* uv_fs_get_ptr(const uv_fs_t* req);
+
+/* The request's `path`. */
+UV_EXTERN const char* uv_fs_get_path(const uv_fs_t* req);
+
+/* The address of the request's `statbuf`. */
+UV_EXTERN uv_stat_t* uv_fs_get_statbuf(uv_fs_t* req);
+
 /* ==== Functions: os ========================================================================== */
 
 /* Describes the effective user. `uv_os_free_passwd` frees the strings. */

@@ -1,6 +1,7 @@
 //! Statuses and times in their C forms.
 
-use uvrs_sys::fs::{FsStat, Stat, Timestamp};
+use uvrs_sys::fs::{FsStat, SetTime, Stat, Timestamp};
+use uvrs_sys::{Error, Result};
 
 use crate::abi::{uv_stat_t, uv_statfs_t, uv_timespec_t};
 
@@ -43,4 +44,23 @@ impl From<&FsStat> for uv_statfs_t {
             f_spare: [0; 3],
         }
     }
+}
+
+/// What a time given in seconds asks for.
+pub(super) fn set_time(seconds: f64) -> Result<SetTime> {
+    if seconds.is_nan() {
+        return Ok(SetTime::Keep);
+    }
+    if seconds.is_infinite() {
+        return Ok(SetTime::Now);
+    }
+    if seconds.abs() >= i64::MAX as f64 {
+        return Err(Error::EINVAL);
+    }
+    // Both parts round towards 1970, as libuv's do.
+    let (whole, nanos) = (seconds as i64, (seconds.fract() * 1e9) as i64);
+    Ok(SetTime::To(Timestamp {
+        seconds: whole + nanos.div_euclid(1_000_000_000),
+        nanos: nanos.rem_euclid(1_000_000_000) as u32,
+    }))
 }
