@@ -3,11 +3,13 @@
 #[cfg(target_os = "linux")]
 mod abi;
 mod bench;
+mod clients;
 mod conda;
 #[cfg(target_os = "linux")]
 mod header;
 mod isolation;
 mod library;
+mod lint;
 mod with;
 mod workspace;
 
@@ -25,6 +27,10 @@ enum Command {
     Header(header::Options),
     /// Measure our library beside stock libuv, in C and in Node.js.
     Bench(bench::Options),
+    /// Check that Node.js, Neovim, CMake and uvloop behave on our library as on libuv.
+    Clients(clients::Options),
+    /// Lint and type-check the sources that are not Rust.
+    Lint(lint::Options),
     /// Run one command on our library, with only loopback and a time limit.
     With(with::Options),
 }
@@ -39,6 +45,8 @@ fn main() -> anyhow::Result<()> {
         #[cfg(target_os = "linux")]
         Command::Header(options) => header::run(&sh, &options),
         Command::Bench(options) => bench::run(&sh, &options),
+        Command::Clients(options) => clients::run(&sh, &options),
+        Command::Lint(options) => lint::run(&sh, &options),
         Command::With(options) => with::run(&sh, &options),
     }
 }
