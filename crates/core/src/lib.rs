@@ -1,6 +1,32 @@
 //! The behaviour of the uvrs event loop. Programs use the `uvrs` crate instead.
+//!
+//! The core never calls user code. A front end takes one [`Event`] at a time from
+//! [`Core::next`], and dispatches it with no borrow held, so a callback can do anything to the
+//! loop, running it again included.
 
 #![forbid(unsafe_code)]
 
 pub mod dns;
 pub mod wtf8;
+mod context;
+mod event;
+mod event_loop;
+mod frontend;
+mod handle;
+pub mod hook;
+pub mod metrics;
+pub mod poll;
+pub mod pool;
+mod spin;
+pub mod stream;
+pub mod timer;
+mod turn;
+mod wait;
+pub mod wake;
+mod watch;
+
+pub use event::{Event, Notice, Refused};
+pub use event_loop::Core;
+pub use frontend::{Change, Frontend, LazyQueue, Queue};
+pub use handle::{Key, Status, View};
+pub use turn::{Phase, RunMode, Turn};

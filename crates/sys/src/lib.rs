@@ -7,10 +7,15 @@ pub mod fs;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod os;
+pub mod platform;
 pub mod random;
+mod time;
+pub mod wake;
 #[cfg(unix)]
 mod unix;
 
 pub use error::{Error, Result};
+pub use platform::*;
+pub use time::Time;
 #[cfg(unix)]
 pub use unix::*;

@@ -1,8 +1,52 @@
 //! libuv's event loop in safe Rust.
+//!
+//! A [`Loop`] belongs to one thread. [`Handle`]s are long-lived (a [`Timer`], a [`TcpStream`]), and
+//! call back for as long as they are active. Requests (a write, a file operation, a job for the
+//! pool) call back exactly once, and never from inside the call that made them.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! let lp = uvrs::Loop::new()?;
+//! lp.set_timeout(Duration::from_millis(5), |_| println!("timer"));
+//! lp.queue_work(|| 6 * 7, |lp, answer| {
+//!     lp.set_immediate(|_| println!("check phase"));
+//!     lp.next_tick(move |_| println!("first: {answer:?}"));
+//! });
+//! lp.run();
+//! # Ok::<(), std::io::Error>(())
+//! ```
 
 #![forbid(unsafe_code)]
 
+mod callback;
 mod error;
+mod event_loop;
+mod frontend;
+mod handle;
+mod hook;
+mod immediate;
+#[cfg(unix)]
+mod poll;
+mod queues;
+mod stream;
+mod timer;
+mod wake;
+mod work;
 pub mod os;
 
+pub use bytes::Bytes;
 pub use error::{Code, ErrorExt};
+pub use event_loop::{Loop, LoopRef};
+pub use handle::Handle;
+pub use hook::Hook;
+pub use immediate::Immediate;
+#[cfg(unix)]
+pub use poll::FdPoll;
+pub use stream::{Listener, Local, Pipe, PipeListener, Received, Stream, Tcp, TcpListener, TcpOptions, TcpStream};
+pub use timer::Timer;
+pub use uvrs_core::Phase;
+pub use uvrs_core::metrics::Metrics;
+pub use uvrs_sys::{Buffer, Interest, Keepalive};
+pub use wake::{Async, AsyncSender};
+pub use work::{Request, WorkError};

@@ -1,6 +1,6 @@
 //! Descriptors.
 
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
 
 use super::check;
 use crate::{Error, Result};
@@ -26,6 +26,22 @@ impl Fd {
     /// A small number that no other open descriptor shares, for use as a table index.
     pub const fn index(self) -> usize {
         self.0 as usize
+    }
+
+    /// The descriptor with that [`Fd::index`].
+    pub const fn from_index(index: usize) -> Fd {
+        Fd(index as RawFd)
+    }
+
+    /// Another descriptor for the same file, which is the caller's to close.
+    pub fn duplicate(self) -> Result<Fd> {
+        Ok(rustix::io::fcntl_dupfd_cloexec(self, 3)?.into())
+    }
+
+    /// Hands an open descriptor, which the caller owns, to the standard library.
+    pub fn into_owned(self) -> OwnedFd {
+        // SAFETY: the caller is the descriptor's owner, and gives it up.
+        unsafe { OwnedFd::from_raw_fd(self.0) }
     }
 
     /// Whether this is standard input, output or error.

@@ -1,12 +1,25 @@
 //! The Unix platforms.
 
 pub mod dns;
+mod address;
 mod fd;
 pub(crate) mod fs;
+mod lifecycle;
+mod native;
+pub mod pipe;
+mod poller;
+mod sigmask;
+mod socket;
+mod stream;
 pub(crate) mod os;
 pub mod sockaddr;
 
+pub use address::Address;
 pub use fd::Fd;
+pub use lifecycle::{PerProcess, at_exit, fork_generation};
+pub use native::{Native, Unix};
+pub use poller::Poller;
+pub use sigmask::{keeping_errno, without_sigpipe};
 
 use crate::{Error, Result};
 

@@ -1,0 +1,97 @@
+//! The C front end's types, and the dispatch of events to C callbacks.
+
+use std::cell::Cell;
+use std::ptr::NonNull;
+
+use uvrs_core::pool::Pool;
+use uvrs_core::stream::Bursts;
+use uvrs_core::{Change, Event, Frontend, Notice};
+use uvrs_sys::{Native, PerProcess, Time};
+
+use crate::abi::{uv_connect_t, uv_loop_t, uv_shutdown_t};
+use crate::handle::Handle;
+use crate::stream::{self, Write};
+use crate::work::Job;
+use crate::{hook, poll, timer, wake};
+
+mod chain;
+
+pub(crate) use chain::{Chain, Linked};
+
+/// The core's link to a `uv_loop_t`, whose counters programs read and even write.
+pub(crate) struct C(pub NonNull<uv_loop_t>);
+
+pub(crate) type Core = uvrs_core::Core<C>;
+
+/// A field of the `uv_loop_t`, as a cell.
+macro_rules! counter {
+    ($front:ident, $($field:ident).+) => {
+        // SAFETY: the loop outlives its core, and a `Cell` has the layout of what it holds.
+        unsafe { &*(&raw const (*$front.0.as_ptr()).$($field).+).cast::<Cell<_>>() }
+    };
+}
+
+impl Frontend for C {
+    type Os = Native;
+    type Data = Handle;
+    type Connect = *mut uv_connect_t;
+    type Write = Write;
+    type Writes = Chain<Write>;
+    type Shutdown = *mut uv_shutdown_t;
+    type Job = Job;
+
+    const BURSTS: Bursts = Bursts::Cork;
+
+    fn pool() -> &'static PerProcess<Pool<Job>> {
+        static POOL: PerProcess<Pool<Job>> = PerProcess::empty();
+        &POOL
+    }
+
+    fn active_handles(&self) -> &Cell<u32> {
+        counter!(self, active_handles)
+    }
+
+    fn active_requests(&self) -> &Cell<u32> {
+        counter!(self, active_reqs.count)
+    }
+
+    fn stop_flag(&self) -> &Cell<u32> {
+        counter!(self, stop_flag)
+    }
+
+    fn observe_time(&self, now: Time) {
+        let time: &Cell<u64> = counter!(self, time);
+        time.set(now.millis());
+    }
+
+    #[inline]
+    fn observe(handle: &Handle, change: Change) {
+        handle.mirror(change);
+    }
+}
+
+/// Calls the callback that an event is for. No reference into the core may be held.
+#[inline]
+pub(crate) unsafe fn dispatch(event: Event<C>) {
+    // SAFETY: by libuv's contract, a handle or a request is in place until its last callback, and
+    // the core gives each handle only the notices of its own kind.
+    unsafe {
+        match event {
+            Event::Handle(handle, notice) => match notice {
+                Notice::Timer => timer::fire(handle),
+                Notice::Hook(_) => hook::run(handle),
+                Notice::Async => wake::woken(handle),
+                Notice::Poll(result) => poll::ready(handle, result),
+                Notice::Connection(result) => stream::connection(handle, result),
+                // libuv turns such connections away without a word, and programs count on it.
+                Notice::Shed(_) => {}
+                Notice::Readable => stream::readable(handle),
+            },
+            Event::Connected(request, outcome) => stream::connected(request, outcome),
+            Event::Written(write) => write.report(),
+            Event::ShutDown(request, outcome) => stream::shut_down(request, outcome),
+            Event::Job(job, outcome) => job.report(outcome),
+            Event::Closed(handle) => handle.closed(),
+        }
+    }
+}

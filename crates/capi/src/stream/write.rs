@@ -1,0 +1,185 @@
+//! `uv_write_t`.
+
+use std::ffi::{c_int, c_uint};
+use std::ptr::{self, NonNull};
+
+use uvrs_core::stream::WriteRequest;
+use uvrs_sys::{Error, Fd, Result};
+
+use super::with_stream;
+use crate::abi::*;
+use crate::buffers;
+use crate::frontend::Linked;
+use crate::handle::Handle;
+use crate::status::{attempt, status};
+
+/// A write that has been filled in, and is in place until its callback.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Write(NonNull<uv_write_t>);
+
+/// What a write keeps in its `reserved` words.
+struct Progress {
+    remaining: usize,
+    /// A duplicate of the handle's descriptor, so that the handle may close meanwhile.
+    parcel: Option<Result<Fd>>,
+    next: Option<Write>,
+}
+
+const _: () = assert!(size_of::<Progress>() <= size_of::<[usize; 6]>());
+
+// SAFETY: the link is in the request's private words, and `Option<Write>` has `Write`'s layout.
+unsafe impl Linked for Write {
+    fn link(self) -> *mut Write {
+        // SAFETY: the type's invariant.
+        unsafe { (&raw mut (*self.progress()).next).cast() }
+    }
+}
+
+impl Write {
+    fn progress(self) -> *mut Progress {
+        // SAFETY: the type's invariant.
+        unsafe { (&raw mut (*self.0.as_ptr()).reserved).cast() }
+    }
+
+    fn drop_parcel(self) {
+        // SAFETY: the type's invariant.
+        if let Some(Ok(fd)) = unsafe { (*self.progress()).parcel.take() } {
+            let _ = fd.close();
+        }
+    }
+
+    #[inline]
+    pub(crate) unsafe fn report(self) {
+        let request = self.0.as_ptr();
+        // SAFETY: the type's invariant, and the caller holds no core.
+        unsafe { (*request).cb.into_iter().for_each(|it| it(request, (*request).error)) };
+    }
+}
+
+impl WriteRequest for Write {
+    #[inline]
+    fn remaining(&self) -> usize {
+        // SAFETY: the type's invariant.
+        unsafe { (*self.progress()).remaining }
+    }
+
+    #[inline]
+    fn slices(&self) -> impl Iterator<Item = &[u8]> {
+        let request = self.0.as_ptr();
+        // SAFETY: the list is the request's copy, which has passed `buffers::total`.
+        unsafe {
+            let all = std::slice::from_raw_parts((*request).bufs, (*request).nbufs as usize);
+            buffers::slices(&all[(*request).write_index as usize..])
+        }
+    }
+
+    #[inline]
+    fn advance(&mut self, mut count: usize) {
+        let request = self.0.as_ptr();
+        self.drop_parcel();
+        // SAFETY: the type's invariant; `count` is at most what remains in the buffers.
+        unsafe {
+            (*self.progress()).remaining -= count;
+            while count > 0 {
+                let buf = &mut *(*request).bufs.add((*request).write_index as usize);
+                let step = count.min(buf.len);
+                (buf.base, buf.len) = (buf.base.wrapping_add(step), buf.len - step);
+                (*request).write_index += c_uint::from(buf.len == 0);
+                count -= step;
+            }
+        }
+    }
+
+    #[inline]
+    fn parcel(&self) -> Option<Result<Fd>> {
+        // SAFETY: the type's invariant.
+        unsafe { (*self.progress()).parcel }
+    }
+
+    #[inline]
+    fn finish(&mut self, outcome: Result<()>) {
+        let request = self.0.as_ptr();
+        self.drop_parcel();
+        // SAFETY: the type's invariant; nothing reads the list once the write has ended.
+        unsafe {
+            (*request).error = status(outcome);
+            buffers::release(&raw mut (*request).bufs, &raw mut (*request).bufsml);
+        }
+    }
+}
+
+/// The descriptor of a handle that is to be passed, unless it is null.
+unsafe fn parcel(send_handle: *mut uv_stream_t) -> Option<Result<Fd>> {
+    // SAFETY: the caller vouches for the handle.
+    let descriptor = || unsafe { Handle::of(send_handle) }.descriptor().map_err(|_| Error::EBADF);
+    (!send_handle.is_null()).then(descriptor)
+}
+
+/// Writes the buffers in order. Their bytes, but not the list, must last until `cb` is called.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_write(
+    req: *mut uv_write_t,
+    handle: *mut uv_stream_t,
+    bufs: *const uv_buf_t,
+    nbufs: c_uint,
+    cb: uv_write_cb,
+) -> c_int {
+    // SAFETY: libuv's contract.
+    unsafe { uv_write2(req, handle, bufs, nbufs, ptr::null_mut(), cb) }
+}
+
+/// As `uv_write`, and passes `send_handle` over an IPC pipe with the first byte.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_write2(
+    req: *mut uv_write_t,
+    handle: *mut uv_stream_t,
+    bufs: *const uv_buf_t,
+    nbufs: c_uint,
+    send_handle: *mut uv_stream_t,
+    cb: uv_write_cb,
+) -> c_int {
+    // SAFETY: libuv's contract.
+    attempt(|| unsafe {
+        let mut write = Write(NonNull::new(req).ok_or(Error::EINVAL)?);
+        let bufs = buffers::list(bufs, nbufs)?;
+        let remaining = buffers::total(bufs)?;
+        (*req).bufs = buffers::keep(bufs, &raw mut (*req).bufsml)?;
+        ((*req).type_, (*req).handle, (*req).send_handle) = (UV_WRITE, handle, send_handle);
+        ((*req).cb, (*req).nbufs, (*req).write_index) = (cb, nbufs, 0);
+        let parcel = parcel(send_handle).map(|fd| fd.and_then(Fd::duplicate));
+        write.progress().write(Progress { remaining, parcel, next: None });
+        with_stream(handle, Error::EBADF, |stream| Ok(stream.write(write)?))
+            .inspect_err(|&error| write.finish(Err(error)))
+    })
+}
+
+/// Writes what can be written now, and returns how many bytes, or `UV_EAGAIN` for none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_try_write(
+    handle: *mut uv_stream_t,
+    bufs: *const uv_buf_t,
+    nbufs: c_uint,
+) -> c_int {
+    // SAFETY: libuv's contract.
+    unsafe { uv_try_write2(handle, bufs, nbufs, ptr::null_mut()) }
+}
+
+/// As `uv_try_write`, and passes `send_handle` over an IPC pipe with the first byte.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_try_write2(
+    handle: *mut uv_stream_t,
+    bufs: *const uv_buf_t,
+    nbufs: c_uint,
+    send_handle: *mut uv_stream_t,
+) -> c_int {
+    // SAFETY: libuv's contract.
+    let written = unsafe {
+        with_stream(handle, Error::EBADF, |stream| {
+            let bufs = buffers::list(bufs, nbufs)?;
+            buffers::total(bufs)?;
+            stream.try_write(buffers::slices(bufs), parcel(send_handle))
+        })
+    };
+    // Linux writes less than 2 GiB in one call.
+    written.map_or_else(Error::code, |count| count as c_int)
+}

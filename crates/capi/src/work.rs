@@ -1,0 +1,132 @@
+//! Requests that run on the pool, and `uv_work_t`, the plainest of them.
+
+use std::ffi::c_int;
+use std::ptr;
+
+use uvrs_core::Frontend;
+use uvrs_core::pool::{JobId, Lane};
+use uvrs_sys::{Error, Result};
+
+use crate::abi::*;
+use crate::event_loop::core;
+use crate::frontend::{C, Core};
+use crate::status::{attempt, status};
+
+/// A kind of C request that runs on the pool.
+///
+/// While it runs, the loop's thread may use `reserved[0]`, which holds its id, and the program may
+/// use `data`. So go through the pointer, and never borrow the whole request.
+pub(crate) trait Pooled {
+    /// Does the work, on a thread of the pool.
+    unsafe fn run(request: *mut Self);
+
+    /// Calls the callback, on the loop's thread. An error means that the work was never done.
+    unsafe fn report(request: *mut Self, outcome: Result<()>);
+}
+
+/// Any [`Pooled`] request.
+pub(crate) struct Job {
+    request: *mut uv_req_t,
+    run: unsafe fn(*mut uv_req_t),
+    report: unsafe fn(*mut uv_req_t, Result<()>),
+    lasting: bool,
+}
+
+// SAFETY: by libuv's contract, a request and its buffers are the library's until its callback.
+unsafe impl Send for Job {}
+
+impl uvrs_core::pool::Job for Job {
+    const THREAD_NAME: &str = "libuv-worker";
+
+    fn run(&mut self) {
+        // SAFETY: `new`'s caller vouched for the request.
+        unsafe { (self.run)(self.request) }
+    }
+
+    fn is_lasting(&self) -> bool {
+        self.lasting
+    }
+}
+
+/// Sets the fields that every request has. Until it is submitted, it cannot be cancelled.
+#[inline]
+pub(crate) unsafe fn init_request<T>(request: *mut T, kind: uv_req_type) {
+    let request = request.cast::<uv_req_t>();
+    // SAFETY: the caller vouches for a request.
+    unsafe { ((*request).type_, (*request).reserved[0]) = (kind, ptr::null_mut()) };
+}
+
+impl Job {
+    /// The job for a request that is filled in, and stays in place until it is reported.
+    /// `lasting` says that it changes something outside the process, so an exit waits for it.
+    #[inline]
+    pub unsafe fn new<T: Pooled>(request: *mut T, lasting: bool) -> Job {
+        Job {
+            request: request.cast(),
+            // SAFETY: this is only called with `request`, which is a `T`.
+            run: |request| unsafe { T::run(request.cast()) },
+            // SAFETY: as above.
+            report: |request, outcome| unsafe { T::report(request.cast(), outcome) },
+            lasting,
+        }
+    }
+
+    /// Queues the job. After a failure there is no callback.
+    #[inline]
+    pub fn submit(self, core: &mut Core, lane: Lane) -> Result<()> {
+        let request = self.request;
+        let id = core.submit(lane, self)?;
+        // SAFETY: the request is in place until this thread reports it.
+        unsafe { (*request).reserved[0] = ptr::without_provenance_mut(id.0 as usize) };
+        Ok(())
+    }
+
+    #[inline]
+    pub unsafe fn report(self, outcome: Result<()>) {
+        // SAFETY: `new`'s caller vouched for the request, and the caller holds no core.
+        unsafe { (self.report)(self.request, outcome) }
+    }
+}
+
+impl Pooled for uv_work_t {
+    unsafe fn run(request: *mut Self) {
+        // SAFETY: libuv's contract.
+        unsafe { (*request).work_cb.into_iter().for_each(|work| work(request)) };
+    }
+
+    unsafe fn report(request: *mut Self, outcome: Result<()>) {
+        // SAFETY: libuv's contract.
+        unsafe { (*request).after_work_cb.into_iter().for_each(|it| it(request, status(outcome))) };
+    }
+}
+
+/// Runs `work_cb` on the pool, and then `after_work_cb`, which may be null, on the loop.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_queue_work(
+    loop_: *mut uv_loop_t,
+    req: *mut uv_work_t,
+    work_cb: uv_work_cb,
+    after_work_cb: uv_after_work_cb,
+) -> c_int {
+    // SAFETY: libuv's contract.
+    attempt(|| unsafe {
+        work_cb.ok_or(Error::EINVAL)?;
+        init_request(req, UV_WORK);
+        ((*req).loop_, (*req).work_cb, (*req).after_work_cb) = (loop_, work_cb, after_work_cb);
+        Job::new(req, false).submit(core(loop_)?, Lane::Work)
+    })
+}
+
+/// Cancels a request that waits for the pool, or fails with `UV_EBUSY` if it has started.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_cancel(req: *mut uv_req_t) -> c_int {
+    // SAFETY: libuv's contract.
+    attempt(|| match unsafe { (*req).type_ } {
+        UV_FS | UV_WORK | UV_GETADDRINFO | UV_GETNAMEINFO | UV_RANDOM => {
+            // SAFETY: libuv's contract; such a request has been through `init_request`.
+            let id = JobId(unsafe { (*req).reserved[0] }.addr() as u64);
+            C::pool().get().ok_or(Error::EBUSY)?.cancel(id)
+        }
+        _ => Err(Error::EINVAL),
+    })
+}

@@ -1,0 +1,60 @@
+//! What the core hands to a front end, which then calls user code.
+
+use uvrs_sys::{Error, Interest, Result};
+
+use crate::{Frontend, hook::HookKind};
+
+/// One callback's worth of news.
+pub enum Event<F: Frontend> {
+    /// Something has happened to a handle.
+    Handle(F::Data, Notice),
+    /// A connect has ended.
+    Connected(F::Connect, Result<()>),
+    /// A write has ended. It knows its own outcome.
+    Written(F::Write),
+    /// A shutdown has ended.
+    ShutDown(F::Shutdown, Result<()>),
+    /// A job has run, or (`ECANCELED`) never will.
+    Job(F::Job, Result<()>),
+    /// A handle has closed. No event of its own or of its requests follows.
+    Closed(F::Data),
+}
+
+/// What can happen to a handle.
+#[derive(Debug)]
+pub enum Notice {
+    /// A timer is due.
+    Timer,
+    /// The phase of an idle, prepare or check handle has come.
+    Hook(HookKind),
+    /// An async handle has been woken.
+    Async,
+    /// A poll handle's descriptor is ready, or the handle has stopped with an error.
+    Poll(Result<Interest>),
+    /// A listener has a connection to accept, or has failed to take one.
+    Connection(Result<()>),
+    /// A listener has turned connections away for want of descriptors.
+    Shed(Error),
+    /// A stream may have bytes: lend it a buffer with `read`.
+    Readable,
+}
+
+/// A request that was refused, with the reason. It will have no event.
+pub struct Refused<R> {
+    /// Why.
+    pub error: Error,
+    /// The request.
+    pub request: R,
+}
+
+impl<R> Refused<R> {
+    pub(crate) fn because<T>(error: Error, request: R) -> Result<T, Self> {
+        Err(Refused { error, request })
+    }
+}
+
+impl<R> From<Refused<R>> for Error {
+    fn from(refused: Refused<R>) -> Error {
+        refused.error
+    }
+}

@@ -1,0 +1,131 @@
+//! What a front end supplies, so that the core can work on its requests where they are.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+
+use uvrs_sys::{Fd, Os, PerProcess, Time};
+
+use crate::pool::{Job, Pool};
+use crate::stream::{Bursts, WriteRequest};
+
+/// The types and the storage of one front end.
+///
+/// The core hands every `Data` and every request back in an [`Event`](crate::Event) or an error.
+/// It drops the last copy of one only when it is dropped itself.
+pub trait Frontend: Sized + 'static {
+    /// The operating system.
+    type Os: Os + ?Sized;
+    /// What leads from a handle to its callbacks.
+    type Data: Clone;
+    /// A request to connect a stream.
+    type Connect;
+    /// A request to write to a stream.
+    type Write: WriteRequest;
+    /// A stream's writes, in order.
+    type Writes: Queue<Self::Write>;
+    /// A request to end a stream's sending side.
+    type Shutdown;
+    /// A request that runs on the pool.
+    type Job: Job;
+
+    /// What is done about many small writes from one callback.
+    const BURSTS: Bursts;
+
+    /// Where the process's pool is kept.
+    fn pool() -> &'static PerProcess<Pool<Self::Job>>;
+
+    /// The number of active, referenced handles.
+    fn active_handles(&self) -> &Cell<u32>;
+    /// The number of requests whose callbacks are still to come.
+    fn active_requests(&self) -> &Cell<u32>;
+    /// Not zero when the loop has been asked to stop.
+    fn stop_flag(&self) -> &Cell<u32>;
+
+    /// Hears each update of the cached time.
+    fn observe_time(&self, _now: Time) {}
+    /// Hears each change in a handle that users can see.
+    fn observe(_data: &Self::Data, _change: Change) {}
+}
+
+/// A change in a handle, for a front end that mirrors the handle's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// It has started or stopped.
+    Active(bool),
+    /// It does or does not keep the loop alive while it is active.
+    Referenced(bool),
+    /// It has begun to close.
+    Closing,
+    /// It can or cannot be read.
+    Readable(bool),
+    /// It can or cannot be written.
+    Writable(bool),
+    /// It has been given an address.
+    Bound,
+    /// Its writes do or do not finish before they return.
+    Blocking(bool),
+    /// It has gained or lost its descriptor.
+    Descriptor(Option<Fd>),
+    /// This many bytes wait to be written.
+    Queued(usize),
+}
+
+/// A first-in, first-out queue of requests, which may be linked through the requests themselves.
+pub trait Queue<T>: Default {
+    /// Appends a request.
+    fn push(&mut self, request: T);
+    /// Removes the oldest request.
+    fn pop(&mut self) -> Option<T>;
+    /// The oldest request.
+    fn front(&mut self) -> Option<&mut T>;
+    /// Every request, oldest first.
+    fn iter<'a>(&'a self) -> impl Iterator<Item = &'a T>
+    where
+        T: 'a;
+    /// Whether there is no request.
+    fn is_empty(&self) -> bool;
+}
+
+/// A [`Queue`] that owns its requests, and is one word until it is first used.
+pub struct LazyQueue<T>(
+    #[expect(clippy::box_collection, reason = "an idle handle should stay small")]
+    Option<Box<VecDeque<T>>>,
+);
+
+impl<T> Default for LazyQueue<T> {
+    fn default() -> Self {
+        LazyQueue(None)
+    }
+}
+
+impl<T> Queue<T> for LazyQueue<T> {
+    fn push(&mut self, request: T) {
+        self.0.get_or_insert_with(|| Box::new(VecDeque::with_capacity(1))).push_back(request);
+    }
+
+    fn pop(&mut self) -> Option<T> {
+        /// The most room that stays with a handle after a backlog.
+        const KEPT: usize = 64;
+        let queue = self.0.as_mut()?;
+        let request = queue.pop_front();
+        if queue.is_empty() {
+            queue.shrink_to(KEPT);
+        }
+        request
+    }
+
+    fn front(&mut self) -> Option<&mut T> {
+        self.0.as_mut()?.front_mut()
+    }
+
+    fn iter<'a>(&'a self) -> impl Iterator<Item = &'a T>
+    where
+        T: 'a,
+    {
+        self.0.iter().flat_map(|queue| queue.iter())
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.as_ref().is_none_or(|queue| queue.is_empty())
+    }
+}

@@ -1,0 +1,147 @@
+//! The process's thread pool.
+//!
+//! Each lane has a crew of threads to itself, so that stuck jobs of one kind cannot starve the
+//! others. If `UV_THREADPOOL_SIZE` is set, it is obeyed as libuv does: file operations share the
+//! threads of user work, in order, and everything queues while those are all busy.
+
+mod crew;
+mod jobs;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use uvrs_sys::{Error, Result, Time};
+
+use self::crew::{Crew, Entry, Staffing};
+pub(crate) use self::jobs::Jobs;
+use self::jobs::Mailbox;
+use crate::{Frontend, Refused};
+
+const DEFAULT_SIZE: usize = 4;
+const MAX_SIZE: usize = 1024;
+/// The most threads for files, and for DNS.
+const MAX_ELASTIC: usize = 128;
+/// How long an exit waits for a file operation that makes no progress.
+const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Something that runs on the pool. It keeps its own result.
+pub trait Job: Send + 'static {
+    /// The name of the threads.
+    const THREAD_NAME: &str;
+
+    /// Does the work. It must not panic.
+    fn run(&mut self);
+
+    /// Whether the job changes something outside the process, so that an exit must wait for it.
+    fn is_lasting(&self) -> bool;
+}
+
+/// The kinds of job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// Users' own functions. At most `UV_THREADPOOL_SIZE` threads ever run them.
+    Work,
+    /// File operations.
+    File,
+    /// Name lookups.
+    Dns,
+}
+
+/// Names a job, for cancelling it. The default names none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct JobId(pub u64);
+
+/// The threads and queues of a process.
+pub struct Pool<J: Job> {
+    /// By lane.
+    crews: [Crew<J>; 3],
+    /// Whether `UV_THREADPOOL_SIZE` is set.
+    sized: bool,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The process's pool for front end `F`. No thread starts until it has a job.
+#[inline]
+pub fn of<F: Frontend>() -> &'static Pool<F::Job> {
+    extern "C" fn finish<F: Frontend>() {
+        F::pool().get().into_iter().for_each(Pool::finish_lasting_jobs);
+    }
+    F::pool().get_or_init(|| {
+        uvrs_sys::at_exit(finish::<F>);
+        let setting = std::env::var_os("UV_THREADPOOL_SIZE");
+        Pool::new(setting.map(|size| match size.to_string_lossy().trim().parse::<i64>() {
+            Ok(size) => usize::try_from(size).unwrap_or(MAX_SIZE).clamp(1, MAX_SIZE),
+            Err(_) => 1,
+        }))
+    })
+}
+
+impl<J: Job> Pool<J> {
+    fn new(size: Option<usize>) -> Pool<J> {
+        let staffing = [
+            Staffing::Fixed(size.unwrap_or(DEFAULT_SIZE)),
+            Staffing::Elastic(MAX_ELASTIC),
+            Staffing::Elastic(MAX_ELASTIC),
+        ];
+        // Ids differ between crews and between a process and its forks, and are never zero.
+        let process = u64::from(uvrs_sys::fork_generation() as u8) << 54;
+        let crews = std::array::from_fn(|n| Crew::new(staffing[n], (n as u64) << 62 | process | 1));
+        Pool { crews, sized: size.is_some() }
+    }
+
+    /// Whether `UV_THREADPOOL_SIZE` is set and every thread is spoken for. Requests must then
+    /// queue, even those that could be answered without a thread.
+    #[inline]
+    pub fn saturated(&self) -> bool {
+        self.sized && self.crews[Lane::Work as usize].is_full()
+    }
+
+    /// How many jobs of a lane are waiting, and how many are running.
+    pub fn load(&self, lane: Lane) -> (usize, usize) {
+        self.crews[lane as usize].load()
+    }
+
+    fn submit(&'static self, lane: Lane, job: J, to: Arc<Mailbox<J>>) -> Result<JobId, Refused<J>> {
+        let shared = match lane {
+            Lane::Work => true,
+            Lane::File => self.sized,
+            Lane::Dns => self.saturated(),
+        };
+        let crew = &self.crews[if shared { Lane::Work } else { lane } as usize];
+        crew.submit(Entry { lasting: job.is_lasting(), own: lane == Lane::Work, job, mailbox: to })
+    }
+
+    /// Cancels a job that has not started; it ends with `ECANCELED`. Fails with `EBUSY` otherwise.
+    pub fn cancel(&self, id: JobId) -> Result<()> {
+        let crew = self.crews.get((id.0 >> 62) as usize);
+        let entry = crew.and_then(|crew| crew.withdraw(id)).ok_or(Error::EBUSY)?;
+        entry.mailbox.post(entry.job, Err(Error::ECANCELED));
+        Ok(())
+    }
+
+    /// Waits for the jobs that change files, but not for one that is stuck.
+    fn finish_lasting_jobs(&self) {
+        let left = || self.crews.iter().map(|crew| crew.unfinished().lasting).sum::<usize>();
+        let (mut fewest, mut since) = (left(), Time::now());
+        while fewest > 0 && Time::now().since(since) < EXIT_PATIENCE {
+            std::thread::sleep(Duration::from_micros(200));
+            if left() < fewest {
+                (fewest, since) = (left(), Time::now());
+            }
+        }
+    }
+
+    /// Waits for user work and for the jobs that change files, and ends the threads. One that is
+    /// stuck in a read or a lookup is left behind.
+    pub fn shut_down(&self) {
+        let work = &self.crews[Lane::Work as usize];
+        while work.unfinished().own > 0 && !work.is_current_thread() {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        self.finish_lasting_jobs();
+        self.crews.iter().for_each(Crew::dismiss);
+    }
+}

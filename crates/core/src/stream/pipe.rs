@@ -1,0 +1,77 @@
+//! What only pipes and local sockets do.
+
+use uvrs_sys::pipe::SocketFile;
+use uvrs_sys::{Address, Error, Family, Fd, Framing, Medium, Os, Result};
+
+use super::{Stream, StreamKind};
+use crate::{Change, Frontend, View};
+
+/// The kind of handle that a passed descriptor suits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parcel {
+    /// A TCP connection or listener.
+    Tcp,
+    /// A UDP socket.
+    Udp,
+    /// A pipe or a local stream socket.
+    Pipe,
+    /// A file, a device or a socket of another kind.
+    Other,
+}
+
+impl<F: Frontend> View<'_, F, Stream<F>> {
+    /// Binds a local socket. Its file is removed when the stream closes.
+    pub fn bind_pipe(&mut self, address: &Address) -> Result<()> {
+        self.ensure_open()?;
+        if self.state.fd.is_some() {
+            return Err(Error::EINVAL);
+        }
+        let fd = self.cx.os.socket(Family::Local, Framing::Stream)?;
+        let bound = self.cx.os.bind(fd, address).and_then(|()| self.attach(fd, Medium::Socket));
+        if let Err(error) = bound {
+            self.cx.os.close(fd);
+            // One code on every platform for a folder that is not there.
+            return Err(if error == Error::ENOENT { Error::EACCES } else { error });
+        }
+        self.state.extra().socket_file = SocketFile::of(address);
+        self.head.observe(Change::Bound);
+        Ok(())
+    }
+
+    /// Lets every user read or write the file of a bound local socket.
+    pub fn open_to_all(&mut self, readable: bool, writable: bool) -> Result<()> {
+        uvrs_sys::pipe::open_to_all(&self.local_address()?, readable, writable)
+    }
+
+    /// Lets a connected local socket carry handles.
+    pub fn enable_ipc(&mut self) -> Result<()> {
+        if self.state.medium != Medium::Socket {
+            return Err(Error::ENOTSOCK);
+        }
+        self.state.kind = StreamKind::Ipc;
+        Ok(())
+    }
+
+    /// What the oldest descriptor that waits on an IPC pipe is.
+    pub fn next_parcel(&mut self) -> Option<Parcel> {
+        let fd = *self.state.extra.as_ref()?.incoming.front()?;
+        if self.state.kind != StreamKind::Ipc {
+            return None;
+        }
+        Some(match self.cx.os.describe(fd).map(|it| (it.medium, it.socket)) {
+            Ok((Medium::Tcp, _)) => Parcel::Tcp,
+            Ok((_, Some((Family::V4 | Family::V6, Framing::Datagram)))) => Parcel::Udp,
+            Ok((Medium::Pipe, _) | (_, Some((Family::Local, Framing::Stream)))) => Parcel::Pipe,
+            _ => Parcel::Other,
+        })
+    }
+
+    pub(super) fn read_parcels(&mut self, fd: Fd, buffer: &mut [u8]) -> Result<usize> {
+        let mut parcels = Vec::new();
+        let result = self.cx.os.read_parcels(fd, buffer, &mut parcels);
+        if !parcels.is_empty() {
+            self.state.extra().incoming.extend(parcels);
+        }
+        result
+    }
+}

@@ -1,0 +1,229 @@
+//! Writing, in order, and ending the sending side after it.
+
+use std::io::IoSlice;
+
+use arrayvec::ArrayVec;
+use uvrs_sys::{Error, Fd, Os, Result, WriteOptions};
+
+use super::burst::Hold;
+use super::{Stream, StreamKind};
+use crate::handle::{Stage, Visit};
+use crate::{Change, Event, Frontend, Queue, Refused, View};
+
+/// The most slices in one system call.
+const GATHER: usize = 128;
+/// Gathered writes go out once they come to this, without waiting for the callback to return.
+const GATHER_BYTES: usize = 64 << 10;
+
+/// A write, in the front end's own form.
+pub trait WriteRequest {
+    /// How many bytes are still to be sent.
+    fn remaining(&self) -> usize;
+    /// Those bytes.
+    fn slices(&self) -> impl Iterator<Item = &[u8]>;
+    /// Notes that `count` of them have been sent, and with them any descriptor.
+    fn advance(&mut self, count: usize);
+    /// The descriptor that goes with the next byte; an error if its handle has closed.
+    fn parcel(&self) -> Option<Result<Fd>>;
+    /// Records how the write has ended.
+    fn finish(&mut self, outcome: Result<()>);
+}
+
+impl<F: Frontend> View<'_, F, Stream<F>> {
+    /// How many bytes wait to be written: the measure of back-pressure.
+    #[inline]
+    pub fn queued_bytes(&self) -> usize {
+        self.state.queued
+    }
+
+    #[inline]
+    fn set_queued(&mut self, queued: usize) {
+        self.state.queued = queued;
+        self.head.observe(Change::Queued(queued));
+    }
+
+    #[inline]
+    fn check_write(&self, length: usize, parcel: Option<Result<Fd>>) -> Result<()> {
+        match parcel {
+            _ if self.state.fd.is_none() => Err(Error::EBADF),
+            _ if !self.state.writable => Err(Error::EPIPE),
+            None => Ok(()),
+            Some(_) if self.state.kind != StreamKind::Ipc => Err(Error::EINVAL),
+            // With no byte to carry it, the kernel would drop the descriptor and report success.
+            Some(Ok(_)) if length == 0 => Err(Error::EINVAL),
+            Some(parcel) => parcel.map(drop),
+        }
+    }
+
+    /// Writes now what the kernel takes, and queues the rest. The event always comes later.
+    #[inline]
+    pub fn write(&mut self, request: F::Write) -> Result<(), Refused<F::Write>> {
+        let length = request.remaining();
+        let queued = self.state.queued.checked_add(length).ok_or(Error::ENOBUFS);
+        match self.check_write(length, request.parcel()).and(queued) {
+            Ok(queued) => self.set_queued(queued),
+            Err(error) => return Refused::because(error, request),
+        }
+        self.cx.begin_request();
+        let first = self.state.queue.is_empty() && !self.state.is_connecting();
+        self.state.queue.push(request);
+        if first {
+            match self.join_burst(length, F::BURSTS) {
+                Hold::Queue => {}
+                hold => self.send_queue(hold == Hold::Kernel),
+            }
+        } else if self.state.blocking && !self.state.is_connecting() {
+            self.send_queue(false);
+        } else if self.state.queued >= GATHER_BYTES {
+            self.release_gathered_writes();
+        }
+        Ok(())
+    }
+
+    /// Writes what the kernel takes now, or fails with `EAGAIN`. It never overtakes queued writes.
+    #[inline]
+    pub fn try_write<'b>(
+        &mut self,
+        slices: impl Iterator<Item = &'b [u8]>,
+        parcel: Option<Result<Fd>>,
+    ) -> Result<usize> {
+        if !self.state.queue.is_empty() {
+            self.release_held_writes();
+        }
+        if self.state.is_connecting() || !self.state.queue.is_empty() {
+            return Err(Error::EAGAIN);
+        }
+        // One call takes as many slices as the kernel does, so that a short count means "full".
+        let slices: ArrayVec<_, 1024> = fill(slices);
+        let length = slices.iter().fold(0usize, |sum, slice| sum.saturating_add(slice.len()));
+        self.check_write(length, parcel)?;
+        let more = self.join_burst(length, super::Bursts::Cork) == Hold::Kernel;
+        let options = WriteOptions { queued: false, more, parcel: parcel.transpose()? };
+        self.cx.os.write(self.state.usable_fd()?, self.state.medium, &slices, options)
+    }
+
+    /// Sends from the queue, for as long as the kernel takes it.
+    #[inline]
+    pub(super) fn flush(&mut self) {
+        if !self.state.queue.is_empty() {
+            self.send_queue(false);
+        }
+    }
+
+    fn send_queue(&mut self, more: bool) {
+        while !self.state.queue.is_empty() {
+            let full = match self.send_once(more) {
+                Ok((offered, taken)) => {
+                    self.credit(taken);
+                    taken < offered
+                }
+                Err(Error::EAGAIN) => true,
+                Err(error) => {
+                    self.finish_write(Err(error));
+                    false
+                }
+            };
+            let wait = |fd| self.cx.os.block_until_writable(fd).is_ok();
+            if full && !(self.state.blocking && self.state.fd.is_some_and(wait)) {
+                break;
+            }
+        }
+        self.refresh();
+    }
+
+    /// One system call, across as many requests as fit. Gives the bytes offered and taken.
+    #[inline]
+    fn send_once(&mut self, more: bool) -> Result<(usize, usize)> {
+        let fd = self.state.usable_fd()?;
+        let mut requests = self.state.queue.iter();
+        let first = requests.next().ok_or(Error::EAGAIN)?;
+        let parcel = first.parcel().transpose()?;
+        // A descriptor arrives with the first byte of its call, so its write has a call to itself.
+        let rest = requests.take(GATHER).take_while(|it| parcel.is_none() && it.parcel().is_none());
+        let slices: ArrayVec<_, GATHER> = fill(first.slices().chain(rest.flat_map(|it| it.slices())));
+        let options = WriteOptions { queued: true, more, parcel };
+        let taken = self.cx.os.write(fd, self.state.medium, &slices, options)?;
+        Ok((slices.iter().map(|slice| slice.len()).sum(), taken))
+    }
+
+    /// Shares out bytes that have been sent among the oldest requests.
+    #[inline]
+    fn credit(&mut self, mut count: usize) {
+        self.set_queued(self.state.queued - count);
+        while let Some(request) = self.state.queue.front() {
+            let share = count.min(request.remaining());
+            if share > 0 {
+                request.advance(share);
+                count -= share;
+            }
+            if request.remaining() > 0 {
+                break;
+            }
+            self.finish_write(Ok(()));
+        }
+    }
+
+    /// Ends the oldest queued write.
+    #[inline]
+    fn finish_write(&mut self, outcome: Result<()>) {
+        if let Some(mut request) = self.state.queue.pop() {
+            self.set_queued(self.state.queued - request.remaining());
+            request.finish(outcome);
+            self.state.written.push(request);
+            self.state.written_count += 1;
+            if !self.head.closing {
+                self.defer();
+            }
+        }
+    }
+
+    pub(super) fn cancel_writes(&mut self) {
+        while !self.state.queue.is_empty() {
+            self.finish_write(Err(Error::ECANCELED));
+        }
+        self.refresh();
+    }
+
+    /// The next of `left` ended writes, and after them the end of a shutdown.
+    #[inline]
+    pub(super) fn next_written(&mut self, visit: &mut Visit, left: u32) -> Option<Event<F>> {
+        if left > 0
+            && let Some(request) = self.state.written.pop()
+        {
+            visit.stage = Stage::Completing(left - 1);
+            self.state.written_count -= 1;
+            self.cx.end_request();
+            return Some(Event::Written(request));
+        }
+        visit.stage = Stage::Done;
+        let drained = self.state.queue.is_empty() && self.state.written.is_empty();
+        let extra = self.state.extra.as_mut()?;
+        extra.fault = None;
+        let ready = drained && extra.connect.is_none();
+        let (fd, request) = (self.state.fd?, extra.shutdown.take_if(|_| ready)?);
+        self.state.tidy();
+        self.refresh();
+        self.cx.end_request();
+        Some(Event::ShutDown(request, self.cx.os.shutdown(fd)))
+    }
+
+    /// Ends the sending side once everything queued has been written.
+    pub fn shutdown(&mut self, request: F::Shutdown) -> Result<(), Refused<F::Shutdown>> {
+        if !self.state.writable || self.state.has(|extra| extra.shutdown.is_some()) {
+            return Refused::because(Error::ENOTCONN, request);
+        }
+        self.state.extra().shutdown = Some(request);
+        self.set_writable(false);
+        self.cx.begin_request();
+        if self.state.queue.is_empty() && !self.state.is_connecting() {
+            self.defer();
+        }
+        Ok(())
+    }
+}
+
+/// As many of the slices as fit, leaving out empty ones.
+#[inline]
+fn fill<'b, const N: usize>(slices: impl Iterator<Item = &'b [u8]>) -> ArrayVec<IoSlice<'b>, N> {
+    slices.filter(|slice| !slice.is_empty()).take(N).map(IoSlice::new).collect()
+}

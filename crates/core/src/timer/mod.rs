@@ -1,0 +1,225 @@
+//! Timers.
+//!
+//! The wheel holds tickets, not timers. An active timer has one valid ticket, no later than its
+//! deadline, or is in the batch of due timers. Stopping a timer or putting it off, which is what
+//! happens to most, leaves the ticket alone; when the ticket comes due it is dropped or renewed.
+
+mod wheel;
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use slotmap::SlotMap;
+use uvrs_sys::{Result, Time};
+
+use self::wheel::{Ticket, Wheel};
+use crate::handle::{Handle, Kind, State};
+use crate::{Core, Event, Frontend, Key, Notice, View};
+
+/// The state of a timer.
+pub struct Timer {
+    deadline: Time,
+    /// Orders timers by their last start.
+    start: u64,
+    /// The time on its valid ticket, or `NEVER` if it has none.
+    ticket: Time,
+    /// Zero for a timer that fires once.
+    repeat: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Due {
+    deadline: Time,
+    start: u64,
+    key: Key,
+}
+
+#[derive(Default)]
+pub(crate) struct Timers {
+    wheel: Wheel,
+    starts: u64,
+    active: usize,
+    /// Timers whose deadlines have passed. A stopped or restarted one is skipped when reached.
+    due: VecDeque<Due>,
+    /// How many of `due` belong to this timers phase.
+    batch: usize,
+}
+
+type Handles<F> = SlotMap<Key, Handle<F>>;
+
+/// The timer that `ticket` is valid for, if it is active. A stopped one loses its ticket.
+#[inline]
+fn redeem<F: Frontend>(handles: &mut Handles<F>, ticket: Ticket) -> Option<&mut Timer> {
+    match handles.get_mut(ticket.key)? {
+        Handle { head, state: State::Timer(timer) } if timer.ticket == ticket.at => {
+            timer.ticket = Time::NEVER;
+            head.active.then_some(timer)
+        }
+        _ => None,
+    }
+}
+
+impl<F: Frontend> Core<F> {
+    /// Adds a timer.
+    pub fn add_timer(&mut self, data: F::Data) -> Result<Key> {
+        let timer =
+            Timer { deadline: Time(0), start: 0, ticket: Time::NEVER, repeat: Duration::ZERO };
+        self.add(Some(data), State::Timer(timer))
+    }
+
+    /// Moves the timers that are due from the wheel to the batch, and tells if there are any.
+    #[inline]
+    pub(crate) fn expire_timers(&mut self) -> bool {
+        let (Timers { wheel, due, .. }, now) = (&mut self.cx.timers, self.cx.now);
+        wheel.expire(now, |ticket| {
+            let (timer, key) = (redeem(&mut self.handles, ticket)?, ticket.key);
+            if timer.deadline <= now {
+                due.push_back(Due { deadline: timer.deadline, start: timer.start, key });
+                return None;
+            }
+            timer.ticket = timer.deadline;
+            (timer.ticket != Time::NEVER).then_some(Ticket { at: timer.ticket, key })
+        });
+        !due.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn begin_timers(&mut self) {
+        self.update_time();
+        if self.expire_timers() {
+            self.cx.timers.due.make_contiguous().sort_unstable();
+        }
+        self.cx.timers.batch = self.cx.timers.due.len();
+        if self.cx.timers.wheel.len() > 2 * self.handles.len() + 1024 {
+            self.sweep_tickets();
+        }
+    }
+
+    /// Drops the tickets of stopped and closed timers, and those that earlier ones have replaced.
+    #[cold]
+    fn sweep_tickets(&mut self) {
+        // Redeeming voids the ticket, so that only one of two alike is kept.
+        let mut kept = Vec::new();
+        self.cx.timers.wheel.retain(|ticket| {
+            redeem(&mut self.handles, ticket).map(|_| kept.push(ticket)).is_some()
+        });
+        for ticket in kept {
+            if let Ok(timer) = self.timer(ticket.key) {
+                timer.state.ticket = ticket.at;
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn next_timer(&mut self) -> Option<Event<F>> {
+        loop {
+            self.cx.timers.batch = self.cx.timers.batch.checked_sub(1)?;
+            let due = self.cx.timers.due.pop_front()?;
+            if let Ok(mut timer) = self.timer(due.key)
+                && timer.head.active
+                && timer.state.start == due.start
+            {
+                match timer.state.repeat {
+                    Duration::ZERO => timer.stop(),
+                    repeat => timer.arm(timer.cx.now.after(repeat)),
+                }
+                return timer.notify(Notice::Timer);
+            }
+        }
+    }
+
+    /// The earliest deadline if it can be found among `search` tickets, or else an earlier time.
+    pub(crate) fn next_timer_deadline(&self, mut search: usize) -> Option<Time> {
+        let timers = &self.cx.timers;
+        if timers.active == 0 || !timers.due.is_empty() {
+            return (!timers.due.is_empty()).then_some(self.cx.now);
+        }
+        let deadline = |ticket: &Ticket| match self.handles.get(ticket.key) {
+            Some(Handle { head, state: State::Timer(timer) }) if head.active => timer.deadline,
+            _ => Time::NEVER,
+        };
+        let mut earliest = Time::NEVER;
+        for bucket in timers.wheel.buckets() {
+            let first = bucket.first.at;
+            if first >= earliest || deadline(&bucket.first) == first {
+                return Some(earliest.min(first));
+            }
+            let Some(left) = search.checked_sub(bucket.tickets.len()) else { return Some(first) };
+            search = left;
+            earliest = bucket.tickets.iter().map(deadline).fold(earliest, Time::min);
+        }
+        Some(earliest)
+    }
+}
+
+impl<F: Frontend> View<'_, F, Timer> {
+    #[inline]
+    fn arm(&mut self, deadline: Time) {
+        let timers = &mut self.cx.timers;
+        timers.starts += 1;
+        timers.active += usize::from(!self.head.active);
+        (self.state.deadline, self.state.start) = (deadline, timers.starts);
+        if deadline < self.state.ticket {
+            self.issue_ticket();
+        }
+        self.set_active(true);
+    }
+
+    fn issue_ticket(&mut self) {
+        self.state.ticket = self.state.deadline;
+        self.cx.timers.wheel.insert(Ticket { at: self.state.ticket, key: self.key });
+    }
+
+    /// Starts or restarts the timer, to fire `delay` after the cached time and then, unless it is
+    /// zero, every `repeat`.
+    #[inline]
+    pub fn start(&mut self, delay: Duration, repeat: Duration) -> Result<()> {
+        self.start_at(self.cx.now.after(delay), repeat)
+    }
+
+    /// As `start`, with a deadline. One that has passed counts as the cached time.
+    #[inline]
+    pub fn start_at(&mut self, deadline: Time, repeat: Duration) -> Result<()> {
+        self.ensure_open()?;
+        self.state.repeat = repeat;
+        self.arm(deadline.max(self.cx.now));
+        Ok(())
+    }
+
+    /// Restarts a repeating timer from the cached time. Any other is left as it is.
+    #[inline]
+    pub fn again(&mut self) -> Result<()> {
+        match self.state.repeat {
+            Duration::ZERO => Ok(()),
+            repeat => self.start(repeat, repeat),
+        }
+    }
+
+    /// Stops the timer.
+    #[inline]
+    pub fn stop(&mut self) {
+        self.cx.timers.active -= usize::from(self.head.active);
+        self.set_active(false);
+    }
+
+    /// The period; zero for a timer that fires once.
+    pub fn repeat(&self) -> Duration {
+        self.state.repeat
+    }
+
+    /// Changes the period, from the next time that the timer fires.
+    pub fn set_repeat(&mut self, repeat: Duration) {
+        self.state.repeat = repeat;
+    }
+
+    /// When the timer fires, if it is active.
+    pub fn deadline(&self) -> Option<Time> {
+        self.head.active.then_some(self.state.deadline)
+    }
+}
+
+impl<F: Frontend> Kind<F> for View<'_, F, Timer> {
+    fn close(&mut self) {
+        self.stop();
+    }
+}

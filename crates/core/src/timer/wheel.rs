@@ -1,0 +1,175 @@
+//! A hierarchical wheel of tickets, exact to the nanosecond.
+//!
+//! A time is read as digits in base 64. A ticket goes on the level of the highest digit in which
+//! it differs from the wheel's `base`, in the bucket for its value of that digit. Invariants:
+//! - No ticket is earlier than `base`, so buckets are in time order, by level and then by digit.
+//! - `base` moves only within the first bucket, which is then dealt out to lower levels. So a
+//!   ticket is moved at most once per level.
+
+use uvrs_sys::Time;
+
+use crate::Key;
+
+const DIGIT_BITS: u32 = 6;
+const DIGITS: usize = 1 << DIGIT_BITS;
+const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
+/// Room, in tickets, that emptied buckets may keep however few tickets there are.
+const SPARE_ROOM: usize = 4096;
+
+/// A reminder to look at a timer at a certain time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Ticket {
+    pub at: Time,
+    pub key: Key,
+}
+
+#[derive(Default)]
+pub(super) struct Bucket {
+    pub tickets: Vec<Ticket>,
+    /// The earliest of them.
+    pub first: Ticket,
+}
+
+#[derive(Default)]
+pub(super) struct Wheel {
+    base: u64,
+    len: usize,
+    /// A bit for each level that has tickets, and for each such bucket of each level.
+    levels_in_use: u16,
+    buckets_in_use: [u64; LEVELS],
+    levels: [Option<Box<[Bucket; DIGITS]>>; LEVELS],
+    /// The storage of emptied buckets, so that a steady load allocates nothing.
+    spare: Vec<Vec<Ticket>>,
+    spare_room: usize,
+}
+
+fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+impl Wheel {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Adds a ticket, which must not be earlier than the `now` of the last [`Wheel::expire`].
+    #[inline]
+    pub fn insert(&mut self, ticket: Ticket) {
+        let at = ticket.at.0.max(self.base);
+        let level = (((at ^ self.base) | 1).ilog2() / DIGIT_BITS) as usize;
+        let digit = (at >> (level as u32 * DIGIT_BITS)) as usize % DIGITS;
+        let bucket = &mut self.levels[level].get_or_insert_with(new_level)[digit];
+        if bucket.tickets.is_empty() {
+            bucket.first = ticket;
+            bucket.tickets = self.spare.pop().unwrap_or_default();
+            self.spare_room -= bucket.tickets.capacity();
+            self.levels_in_use |= 1 << level;
+            self.buckets_in_use[level] |= 1 << digit;
+        } else if ticket.at < bucket.first.at {
+            bucket.first = ticket;
+        }
+        bucket.tickets.push(ticket);
+        self.len += 1;
+    }
+
+    /// The level and digit of each bucket in use, earliest first.
+    #[inline]
+    fn places(&self) -> impl Iterator<Item = (usize, usize)> {
+        let digits = |level: usize| ones(self.buckets_in_use[level]).map(move |at| (level, at));
+        ones(self.levels_in_use.into()).flat_map(digits)
+    }
+
+    /// The buckets in use, earliest first.
+    #[inline]
+    pub fn buckets(&self) -> impl Iterator<Item = &Bucket> {
+        self.places().filter_map(|(level, digit)| Some(&self.levels[level].as_ref()?[digit]))
+    }
+
+    /// Takes out each ticket that is due at `now`, and puts back any that `due` returns, which
+    /// must be later.
+    #[inline]
+    pub fn expire(&mut self, now: Time, mut due: impl FnMut(Ticket) -> Option<Ticket>) {
+        while self.len > 0 && self.buckets().next().is_some_and(|bucket| bucket.first.at <= now) {
+            let Some((level, digit)) = self.places().next() else { return };
+            let Bucket { tickets, first } = self.take(level, digit);
+            let last_in_bucket = first.at.0 | ((1 << (level as u32 * DIGIT_BITS)) - 1);
+            self.base = self.base.max(now.0.min(last_in_bucket));
+            self.deal(tickets, |ticket| if ticket.at <= now { due(ticket) } else { Some(ticket) });
+        }
+    }
+
+    /// Drops the tickets that `keep` does not want.
+    pub fn retain(&mut self, mut keep: impl FnMut(Ticket) -> bool) {
+        for (level, digit) in self.places().collect::<Vec<_>>() {
+            let tickets = self.take(level, digit).tickets;
+            self.deal(tickets, |ticket| keep(ticket).then_some(ticket));
+        }
+    }
+
+    fn take(&mut self, level: usize, digit: usize) -> Bucket {
+        self.buckets_in_use[level] &= !(1 << digit);
+        if self.buckets_in_use[level] == 0 {
+            self.levels_in_use &= !(1 << level);
+        }
+        let bucket = std::mem::take(&mut self.levels[level].get_or_insert_with(new_level)[digit]);
+        self.len -= bucket.tickets.len();
+        bucket
+    }
+
+    /// Inserts what `map` makes of each ticket, and keeps their storage if there is a use for it.
+    #[inline]
+    fn deal(&mut self, mut tickets: Vec<Ticket>, map: impl FnMut(Ticket) -> Option<Ticket>) {
+        tickets.drain(..).filter_map(map).for_each(|ticket| self.insert(ticket));
+        // Large storage would end up under every bucket in turn, however few tickets it had.
+        if tickets.capacity() <= SPARE_ROOM
+            && self.spare_room + tickets.capacity() <= SPARE_ROOM + 2 * self.len
+        {
+            self.spare_room += tickets.capacity();
+            self.spare.push(tickets);
+        }
+    }
+}
+
+#[cold]
+fn new_level() -> Box<[Bucket; DIGITS]> {
+    Box::new(std::array::from_fn(|_| Bucket::default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tickets_come_out_exactly_when_they_are_due() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut span = || rng.u64(..) >> rng.u32(1..64);
+            let (mut wheel, mut model, mut now) = (Wheel::default(), Vec::new(), Time(span()));
+            for round in 0..200 {
+                for _ in 0..round % 7 {
+                    let at = Time(now.0.saturating_add(span()));
+                    wheel.insert(Ticket { at, key: Key::default() });
+                    model.push(at);
+                }
+                model.sort();
+                let first = wheel.buckets().next().map(|bucket| bucket.first.at);
+                assert_eq!(first, model.first().copied(), "seed {seed}");
+                now.0 = now.0.saturating_add(span() >> 16);
+                let mut due = Vec::new();
+                wheel.expire(now, |ticket| {
+                    due.push(ticket.at);
+                    None
+                });
+                due.sort();
+                let expected: Vec<_> = model.extract_if(.., |at| *at <= now).collect();
+                assert_eq!(due, expected, "seed {seed}");
+                assert_eq!(wheel.len(), model.len());
+            }
+        }
+    }
+}

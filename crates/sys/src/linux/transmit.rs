@@ -1,0 +1,35 @@
+//! Linux's extra ways to write.
+
+use std::io::IoSlice;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rustix::net::{SendFlags, sockopt};
+
+use crate::{Error, Fd, Result, check, without_sigpipe};
+
+/// Lets the kernel hold a small write until [`push`].
+pub(crate) const MORE: SendFlags = SendFlags::MORE;
+
+/// From `linux/fs.h`, since Linux 6.18.
+const RWF_NOSIGNAL: libc::c_int = 0x100;
+
+/// Sends what [`MORE`] has held back, unless the program has corked the socket itself.
+pub(crate) fn push(fd: Fd) {
+    if sockopt::tcp_cork(fd) == Ok(false) {
+        let _ = sockopt::set_tcp_cork(fd, false);
+    }
+}
+
+/// Writes to a pipe without raising `SIGPIPE`.
+pub(crate) fn write_pipe(fd: Fd, slices: &[IoSlice<'_>]) -> Result<usize> {
+    static SUPPORTED: AtomicBool = AtomicBool::new(true);
+    if SUPPORTED.load(Relaxed) {
+        let (start, count) = (slices.as_ptr().cast(), slices.len() as libc::c_int);
+        // SAFETY: `IoSlice` has the layout of `iovec`, and the slices outlive the call.
+        match check(unsafe { libc::pwritev2(fd.raw(), start, count, -1, RWF_NOSIGNAL) }) {
+            Err(Error::ENOTSUP | Error::ENOSYS | Error::EPERM) => SUPPORTED.store(false, Relaxed),
+            result => return result.map(|count| count as usize),
+        }
+    }
+    without_sigpipe(|| Ok(rustix::io::writev(fd, slices)?))
+}

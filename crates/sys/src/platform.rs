@@ -1,0 +1,241 @@
+//! What a platform must provide.
+//!
+//! A loop reaches the clock, the poller and its descriptors only through [`Os`], so a simulator
+//! can stand in for the kernel. Beside it, a platform provides [`Fd`], [`Address`], and the
+//! modules of blocking calls that need no loop.
+
+use std::io::IoSlice;
+use std::time::Duration;
+
+use crate::wake::Doorbell;
+use crate::{Address, Fd, Result, Time};
+
+bitflags::bitflags! {
+    /// What to wait for on a descriptor, or what has happened to it.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Interest: u8 {
+        /// A read or an accept will not block.
+        const READABLE = 1;
+        /// A write will not block, or a connect has finished.
+        const WRITABLE = 2;
+        /// The peer has stopped sending.
+        const DISCONNECT = 4;
+        /// Out-of-band data has arrived, or a sysfs value has changed.
+        const PRIORITIZED = 8;
+        /// An error is pending. Reported without being asked for.
+        const ERROR = 16;
+        /// Both directions are closed. Reported without being asked for.
+        const HANGUP = 32;
+    }
+}
+
+/// Identifies a registration in the events that it causes. `u64::MAX` is the poller's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token(pub u64);
+
+/// One event from the poller.
+#[derive(Clone, Copy, Debug)]
+pub struct Ready {
+    /// The registration it belongs to.
+    pub token: Token,
+    /// What has happened.
+    pub events: Interest,
+}
+
+/// An address family.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// IPv4.
+    V4,
+    /// IPv6.
+    V6,
+    /// Unix sockets.
+    Local,
+}
+
+/// How a socket frames its data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    /// A stream of bytes.
+    Stream,
+    /// Separate messages.
+    Datagram,
+}
+
+/// What is behind a stream's descriptor, which decides the calls that suit it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    /// A TCP socket.
+    Tcp,
+    /// Any other socket.
+    Socket,
+    /// A pipe or a FIFO.
+    Pipe,
+    /// A terminal, a device or a file.
+    File,
+}
+
+/// What an open descriptor turns out to be.
+#[derive(Clone, Copy, Debug)]
+pub struct Description {
+    /// The calls that suit it.
+    pub medium: Medium,
+    /// What kind of socket it is, if it is one of a known kind.
+    pub socket: Option<(Family, Framing)>,
+    /// Whether it was opened for reading.
+    pub readable: bool,
+    /// Whether it was opened for writing.
+    pub writable: bool,
+}
+
+/// When TCP probes a quiet connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Keepalive {
+    /// The silence before the first probe.
+    pub idle: Duration,
+    /// The time between probes.
+    pub interval: Duration,
+    /// How many probes may go unanswered.
+    pub probes: u32,
+}
+
+/// One of a socket's two kernel buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Buffer {
+    /// Bytes on their way out.
+    Send,
+    /// Bytes not yet read.
+    Receive,
+}
+
+/// A socket option and its new value.
+#[derive(Clone, Copy, Debug)]
+pub enum SocketOption {
+    /// Lets a listener bind while its earlier connections linger.
+    Rebind,
+    /// Shares the port with other sockets, and balances the load among them.
+    ReusePort,
+    /// Keeps an IPv6 socket from carrying IPv4.
+    V6Only(bool),
+    /// Turns Nagle's algorithm off.
+    NoDelay(bool),
+    /// Probes a quiet connection.
+    Keepalive(Option<Keepalive>),
+    /// Makes closing send a reset.
+    ResetOnClose,
+    /// Sizes a kernel buffer.
+    BufferSize(Buffer, usize),
+}
+
+/// The circumstances of one write.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WriteOptions {
+    /// The bytes are the head of a queue, and after `EAGAIN` the same ones will be offered again
+    /// when the descriptor is writable. A completion-based platform may then copy them, leave the
+    /// write in flight, and answer the second offer with its result. It owns the copy, and keeps
+    /// it past [`Os::close`] for as long as the kernel needs it.
+    pub queued: bool,
+    /// More is about to follow: the kernel may hold these bytes until [`Os::push`].
+    pub more: bool,
+    /// A descriptor to pass along with the first byte.
+    pub parcel: Option<Fd>,
+}
+
+/// The operating system as one loop sees it.
+///
+/// Nothing here blocks except [`Os::wait`] and [`Os::block_until_writable`]: a call that would
+/// gives `EAGAIN`. Nothing gives `EINTR`. New descriptors are non-blocking and not inherited.
+pub trait Os {
+    /// The monotonic clock.
+    fn now(&mut self) -> Time;
+
+    /// Something that any thread can use to end [`Os::wait`].
+    fn doorbell(&mut self) -> Box<dyn Doorbell>;
+
+    /// A descriptor that is readable when [`Os::wait`] has something to report.
+    fn backend(&self) -> Option<Fd>;
+
+    /// Changes the interest in `fd` from `old` to `new`; empty means not registered. Events are
+    /// level-triggered. `EPERM` means that `fd` is of a kind that is always ready.
+    fn watch(&mut self, fd: Fd, token: Token, old: Interest, new: Interest) -> Result<()>;
+
+    /// Checks that `fd` can be watched.
+    fn probe(&mut self, fd: Fd) -> Result<()>;
+
+    /// Appends the events that are ready, waiting up to `timeout` for one. It may return early
+    /// with none, and does when the doorbell rings.
+    fn wait(&mut self, ready: &mut Vec<Ready>, timeout: Option<Duration>) -> Result<()>;
+
+    /// Keeps signal number `signal` blocked while waiting.
+    fn block_signal(&mut self, signal: i32) -> Result<()>;
+
+    /// Forgets every registration, and stops sharing kernel state with a parent process.
+    fn renew(&mut self) -> Result<()>;
+
+    /// Closes a descriptor that is not registered.
+    fn close(&mut self, fd: Fd);
+
+    /// Looks at a descriptor that was opened elsewhere.
+    fn describe(&mut self, fd: Fd) -> Result<Description>;
+
+    /// Switches a descriptor's non-blocking mode.
+    fn set_nonblocking(&mut self, fd: Fd, on: bool) -> Result<()>;
+
+    /// Opens a socket.
+    fn socket(&mut self, family: Family, framing: Framing) -> Result<Fd>;
+
+    /// Sets a socket option.
+    fn set_option(&mut self, fd: Fd, option: SocketOption) -> Result<()>;
+
+    /// The size of a socket's kernel buffer.
+    fn buffer_size(&mut self, fd: Fd, buffer: Buffer) -> Result<usize>;
+
+    /// Gives a socket its address.
+    fn bind(&mut self, fd: Fd, address: &Address) -> Result<()>;
+
+    /// A socket's own address.
+    fn local_address(&mut self, fd: Fd) -> Result<Address>;
+
+    /// The address of a socket's peer.
+    fn peer_address(&mut self, fd: Fd) -> Result<Address>;
+
+    /// Starts taking connections.
+    fn listen(&mut self, fd: Fd, backlog: i32) -> Result<()>;
+
+    /// Takes a waiting connection. `announced` says that the poller has just reported one.
+    fn accept(&mut self, fd: Fd, announced: bool) -> Result<Fd>;
+
+    /// Turns away the connections that wait while the process is out of descriptors, so that
+    /// their peers do not hang. Fails if even that cannot be done.
+    fn shed(&mut self, fd: Fd) -> Result<()>;
+
+    /// Starts connecting. The socket becomes writable when [`Os::connect_result`] is known.
+    fn connect(&mut self, fd: Fd, address: &Address) -> Result<()>;
+
+    /// How a connect has ended.
+    fn connect_result(&mut self, fd: Fd) -> Result<()>;
+
+    /// Ends the sending direction.
+    fn shutdown(&mut self, fd: Fd) -> Result<()>;
+
+    /// Reads some bytes; none means the end.
+    fn read(&mut self, fd: Fd, medium: Medium, buffer: &mut [u8]) -> Result<usize>;
+
+    /// Reads some bytes, and appends the descriptors that came with them.
+    fn read_parcels(&mut self, fd: Fd, buffer: &mut [u8], parcels: &mut Vec<Fd>) -> Result<usize>;
+
+    /// Writes some bytes. Only standard output and error may raise `SIGPIPE`.
+    fn write(
+        &mut self,
+        fd: Fd,
+        medium: Medium,
+        slices: &[IoSlice<'_>],
+        options: WriteOptions,
+    ) -> Result<usize>;
+
+    /// Sends what [`WriteOptions::more`] has held back.
+    fn push(&mut self, fd: Fd);
+
+    /// Sleeps until a write can make progress.
+    fn block_until_writable(&mut self, fd: Fd) -> Result<()>;
+}

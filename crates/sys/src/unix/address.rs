@@ -1,0 +1,97 @@
+//! Socket addresses in the kernel's own form.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::mem::offset_of;
+use std::net::SocketAddr;
+
+use rustix::net::addr::SocketAddrStorage;
+use rustix::net::{AddressFamily, SocketAddrAny};
+
+use crate::{Error, Family, Result};
+
+const NAME_OFFSET: usize = offset_of!(libc::sockaddr_un, sun_path);
+
+/// The address of a socket of any family.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Address(pub(crate) SocketAddrAny);
+
+impl Address {
+    /// The longest name of a local socket.
+    pub const MAX_NAME: usize = size_of::<libc::sockaddr_un>() - NAME_OFFSET;
+
+    /// The address in the bytes of a `sockaddr`.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Address> {
+        if !(NAME_OFFSET..=size_of::<SocketAddrStorage>()).contains(&bytes.len()) {
+            return Err(Error::EINVAL);
+        }
+        // SAFETY: the bytes are initialised, hold a family and fit; they are copied bytewise.
+        Ok(Address(unsafe { SocketAddrAny::read(bytes.as_ptr().cast(), bytes.len() as _) }))
+    }
+
+    /// The bytes of the `sockaddr`.
+    pub fn as_bytes(&self) -> &[u8] {
+        // SAFETY: that many bytes of the storage are initialised.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.addr_len() as usize) }
+    }
+
+    /// The address of a local socket: a path, or after a NUL an abstract name. A NUL alone asks
+    /// the kernel to pick a name.
+    pub fn local(name: &[u8]) -> Result<Address> {
+        let mut bytes = [0; size_of::<libc::sockaddr_un>()];
+        let family = (libc::AF_UNIX as libc::sa_family_t).to_ne_bytes();
+        bytes[offset_of!(libc::sockaddr_un, sun_family)..NAME_OFFSET].copy_from_slice(&family);
+        bytes[NAME_OFFSET..].get_mut(..name.len()).ok_or(Error::EINVAL)?.copy_from_slice(name);
+        Address::from_bytes(match name {
+            [0] => &bytes[..NAME_OFFSET],
+            [0, ..] => &bytes[..NAME_OFFSET + name.len()],
+            _ => &bytes,
+        })
+    }
+
+    /// The name of a local socket, as [`Address::local`] takes it; empty if it has none.
+    pub fn local_name(&self) -> &[u8] {
+        let name = &self.as_bytes()[NAME_OFFSET..];
+        match name {
+            [0, ..] if cfg!(target_os = "linux") => name,
+            _ => name.split(|&byte| byte == 0).next().unwrap_or(name),
+        }
+    }
+
+    /// [`Address::local_name`], as a path.
+    pub fn to_path(&self) -> PathBuf {
+        OsStr::from_bytes(self.local_name()).into()
+    }
+
+    /// The family, if it is one that uvrs knows.
+    pub fn family(&self) -> Option<Family> {
+        match self.0.address_family() {
+            AddressFamily::INET => Some(Family::V4),
+            AddressFamily::INET6 => Some(Family::V6),
+            AddressFamily::UNIX => Some(Family::Local),
+            _ => None,
+        }
+    }
+
+    /// The address as an IP address and a port.
+    pub fn to_ip(&self) -> Result<SocketAddr> {
+        Ok(self.0.clone().try_into()?)
+    }
+}
+
+impl From<SocketAddr> for Address {
+    fn from(address: SocketAddr) -> Address {
+        Address(address.into())
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.to_ip() {
+            Ok(address) => address.fmt(f),
+            Err(_) => String::from_utf8_lossy(self.local_name()).fmt(f),
+        }
+    }
+}

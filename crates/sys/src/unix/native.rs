@@ -1,0 +1,200 @@
+//! A real Unix kernel behind [`Os`].
+
+use std::io::IoSlice;
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use rustix::event::PollFlags;
+use rustix::net::{self, sockopt};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::sigmask::with_blocked;
+use super::{socket, stream};
+use crate::linux::epoll::Epoll;
+use crate::linux::transmit;
+use crate::wake::Doorbell;
+use crate::{
+    Address, Buffer, Description, Error, Family, Fd, Framing, Interest, Medium, Os, Poller, Ready,
+    Result, SocketOption, Time, Token, WriteOptions,
+};
+
+/// How many connections one [`Os::shed`] turns away, so that a flood cannot hold the loop.
+const MAX_SHED: usize = 128;
+
+/// This platform's operating system.
+pub type Native = Unix<Epoll>;
+
+/// A Unix kernel, watched through poller `P`.
+pub struct Unix<P> {
+    poller: P,
+    blocked_signal: Option<i32>,
+    /// Held from the first `listen`, and given up to make room for [`Os::shed`].
+    spare: Option<OwnedFd>,
+}
+
+impl<P: Poller> Unix<P> {
+    /// Opens the poller.
+    pub fn new() -> Result<Self> {
+        Ok(Unix { poller: P::new()?, blocked_signal: None, spare: None })
+    }
+
+    fn keep_spare(&mut self) {
+        if self.spare.is_none() {
+            // A file of its own, unlike a duplicate, also frees a place in the system's table.
+            let flags = rustix::fs::OFlags::CLOEXEC;
+            let file = rustix::fs::open("/", flags, rustix::fs::Mode::empty());
+            self.spare = file.map_err(Error::from).and_then(Fd::above_stdio).ok();
+        }
+    }
+}
+
+impl Time {
+    /// Reads the machine's monotonic clock.
+    #[inline]
+    pub fn now() -> Time {
+        let now = clock_gettime(ClockId::Monotonic);
+        Time(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
+    }
+}
+
+impl<P: Poller> Os for Unix<P> {
+    #[inline]
+    fn now(&mut self) -> Time {
+        Time::now()
+    }
+
+    fn doorbell(&mut self) -> Box<dyn Doorbell> {
+        self.poller.doorbell()
+    }
+
+    fn backend(&self) -> Option<Fd> {
+        Some(self.poller.backend())
+    }
+
+    fn watch(&mut self, fd: Fd, token: Token, old: Interest, new: Interest) -> Result<()> {
+        self.poller.watch(fd, token, old, new)
+    }
+
+    fn probe(&mut self, fd: Fd) -> Result<()> {
+        self.poller.probe(fd)
+    }
+
+    #[inline]
+    fn wait(&mut self, ready: &mut Vec<Ready>, timeout: Option<Duration>) -> Result<()> {
+        match self.blocked_signal {
+            Some(signal) if timeout != Some(Duration::ZERO) => {
+                with_blocked(signal, |_| self.poller.wait(ready, timeout))
+            }
+            _ => self.poller.wait(ready, timeout),
+        }
+    }
+
+    fn block_signal(&mut self, signal: i32) -> Result<()> {
+        if signal != libc::SIGPROF {
+            return Err(Error::EINVAL);
+        }
+        self.blocked_signal = Some(signal);
+        Ok(())
+    }
+
+    fn renew(&mut self) -> Result<()> {
+        self.poller.renew()
+    }
+
+    fn close(&mut self, fd: Fd) {
+        // A socket's `close` has nothing to report that its writes did not.
+        let _ = fd.close();
+    }
+
+    fn describe(&mut self, fd: Fd) -> Result<Description> {
+        stream::describe(fd)
+    }
+
+    fn set_nonblocking(&mut self, fd: Fd, on: bool) -> Result<()> {
+        fd.set_nonblocking(on)
+    }
+
+    fn socket(&mut self, family: Family, framing: Framing) -> Result<Fd> {
+        socket::open(family, framing)
+    }
+
+    fn set_option(&mut self, fd: Fd, option: SocketOption) -> Result<()> {
+        socket::set_option(fd, option)
+    }
+
+    fn buffer_size(&mut self, fd: Fd, buffer: Buffer) -> Result<usize> {
+        Ok(match buffer {
+            Buffer::Send => sockopt::socket_send_buffer_size(fd)?,
+            Buffer::Receive => sockopt::socket_recv_buffer_size(fd)?,
+        })
+    }
+
+    fn bind(&mut self, fd: Fd, address: &Address) -> Result<()> {
+        Ok(net::bind(fd, &address.0)?)
+    }
+
+    fn local_address(&mut self, fd: Fd) -> Result<Address> {
+        Ok(Address(net::getsockname(fd)?))
+    }
+
+    fn peer_address(&mut self, fd: Fd) -> Result<Address> {
+        net::getpeername(fd)?.map_or_else(|| Address::local(&[0]), |address| Ok(Address(address)))
+    }
+
+    fn listen(&mut self, fd: Fd, backlog: i32) -> Result<()> {
+        net::listen(fd, backlog)?;
+        self.keep_spare();
+        Ok(())
+    }
+
+    fn accept(&mut self, fd: Fd, announced: bool) -> Result<Fd> {
+        socket::accept(fd, announced).map(Fd::from)
+    }
+
+    fn shed(&mut self, fd: Fd) -> Result<()> {
+        self.spare = None;
+        let result = (0..MAX_SHED).try_for_each(|_| socket::accept(fd, false).map(drop));
+        self.keep_spare();
+        if result == Err(Error::EAGAIN) { Ok(()) } else { result }
+    }
+
+    fn connect(&mut self, fd: Fd, address: &Address) -> Result<()> {
+        socket::connect(fd, address)
+    }
+
+    fn connect_result(&mut self, fd: Fd) -> Result<()> {
+        Ok(sockopt::socket_error(fd)??)
+    }
+
+    fn shutdown(&mut self, fd: Fd) -> Result<()> {
+        Ok(net::shutdown(fd, net::Shutdown::Write)?)
+    }
+
+    #[inline]
+    fn read(&mut self, fd: Fd, medium: Medium, buffer: &mut [u8]) -> Result<usize> {
+        stream::read(fd, medium, buffer)
+    }
+
+    fn read_parcels(&mut self, fd: Fd, buffer: &mut [u8], parcels: &mut Vec<Fd>) -> Result<usize> {
+        stream::read_parcels(fd, buffer, parcels)
+    }
+
+    #[inline]
+    fn write(
+        &mut self,
+        fd: Fd,
+        medium: Medium,
+        slices: &[IoSlice<'_>],
+        options: WriteOptions,
+    ) -> Result<usize> {
+        stream::write(fd, medium, slices, options)
+    }
+
+    fn push(&mut self, fd: Fd) {
+        transmit::push(fd);
+    }
+
+    fn block_until_writable(&mut self, fd: Fd) -> Result<()> {
+        socket::poll(fd, PollFlags::OUT, None).map(drop)
+    }
+}

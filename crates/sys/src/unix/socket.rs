@@ -1,0 +1,80 @@
+//! Opening, configuring, connecting and accepting sockets.
+
+use std::os::fd::OwnedFd;
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
+
+use crate::{Address, Buffer, Error, Family, Fd, Framing, Result, SocketOption, retry};
+
+const FLAGS: SocketFlags = SocketFlags::NONBLOCK.union(SocketFlags::CLOEXEC);
+
+pub(super) fn open(family: Family, framing: Framing) -> Result<Fd> {
+    let family = match family {
+        Family::V4 => AddressFamily::INET,
+        Family::V6 => AddressFamily::INET6,
+        Family::Local => AddressFamily::UNIX,
+    };
+    let kind = match framing {
+        Framing::Stream => SocketType::STREAM,
+        Framing::Datagram => SocketType::DGRAM,
+    };
+    Ok(net::socket_with(family, kind, FLAGS, None)?.into())
+}
+
+pub(super) fn set_option(fd: Fd, option: SocketOption) -> Result<()> {
+    Ok(match option {
+        SocketOption::Rebind => sockopt::set_socket_reuseaddr(fd, true),
+        SocketOption::ReusePort => sockopt::set_socket_reuseport(fd, true),
+        SocketOption::V6Only(on) => sockopt::set_ipv6_v6only(fd, on),
+        SocketOption::NoDelay(on) => sockopt::set_tcp_nodelay(fd, on),
+        SocketOption::Keepalive(None) => sockopt::set_socket_keepalive(fd, false),
+        SocketOption::Keepalive(Some(keepalive)) => {
+            sockopt::set_socket_keepalive(fd, true)?;
+            sockopt::set_tcp_keepidle(fd, keepalive.idle)?;
+            sockopt::set_tcp_keepintvl(fd, keepalive.interval)?;
+            sockopt::set_tcp_keepcnt(fd, keepalive.probes)
+        }
+        SocketOption::ResetOnClose => sockopt::set_socket_linger(fd, Some(Default::default())),
+        SocketOption::BufferSize(Buffer::Send, size) => {
+            sockopt::set_socket_send_buffer_size(fd, size)
+        }
+        SocketOption::BufferSize(Buffer::Receive, size) => {
+            sockopt::set_socket_recv_buffer_size(fd, size)
+        }
+    }?)
+}
+
+pub(super) fn connect(fd: Fd, address: &Address) -> Result<()> {
+    match net::connect(fd, &address.0) {
+        // An interrupted connect carries on in the background.
+        Ok(()) | Err(Errno::INPROGRESS | Errno::INTR) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Waits up to `timeout` for `events`, and tells whether any came.
+pub(super) fn poll(fd: Fd, events: PollFlags, timeout: Option<&Timespec>) -> Result<bool> {
+    retry(|| rustix::event::poll(&mut [PollFd::new(&fd, events)], timeout)).map(|count| count > 0)
+}
+
+pub(super) fn accept(fd: Fd, announced: bool) -> Result<OwnedFd> {
+    // A fruitless `accept` builds and destroys a whole socket, at several times the cost of this.
+    if !announced && !poll(fd, PollFlags::IN, Some(&Timespec::default()))? {
+        return Err(Error::EAGAIN);
+    }
+    retry(|| {
+        net::accept_with(fd, FLAGS).map_err(|errno| match errno {
+            // These belong to a connection that has already failed, not to the listener.
+            Errno::CONNABORTED
+            | Errno::PROTO
+            | Errno::NOPROTOOPT
+            | Errno::NETDOWN
+            | Errno::NETUNREACH
+            | Errno::HOSTDOWN
+            | Errno::HOSTUNREACH => Errno::AGAIN,
+            _ => errno,
+        })
+    })
+}

@@ -1,0 +1,98 @@
+//! Reading and writing streams, and the descriptors that travel on them.
+
+use std::io::{IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::AsFd;
+
+use rustix::fs::{FileType, OFlags};
+use rustix::net::{
+    self, SocketType, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
+};
+
+use crate::linux::transmit;
+use crate::{Address, Description, Family, Framing, Fd, Medium, Result, WriteOptions, retry};
+
+/// The most descriptors that one message can carry: the kernel's `SCM_MAX_FD`.
+const MAX_PARCELS: usize = 253;
+/// The most slices that one call takes: `IOV_MAX`.
+const MAX_SLICES: usize = 1024;
+
+fn socket_kind(fd: Fd) -> Option<(Family, Framing)> {
+    let framing = match net::sockopt::socket_type(fd).ok()? {
+        SocketType::STREAM => Framing::Stream,
+        SocketType::DGRAM => Framing::Datagram,
+        _ => return None,
+    };
+    Some((Address(net::getsockname(fd).ok()?).family()?, framing))
+}
+
+pub(super) fn describe(fd: Fd) -> Result<Description> {
+    let mode = rustix::fs::fcntl_getfl(fd)? & OFlags::RWMODE;
+    let file_type = FileType::from_raw_mode(rustix::fs::fstat(fd)?.st_mode);
+    let socket = if file_type == FileType::Socket { socket_kind(fd) } else { None };
+    let medium = match (file_type, socket) {
+        (_, Some((Family::V4 | Family::V6, Framing::Stream))) => Medium::Tcp,
+        (FileType::Socket, _) => Medium::Socket,
+        (FileType::Fifo, _) => Medium::Pipe,
+        _ => Medium::File,
+    };
+    let (readable, writable) = (mode != OFlags::WRONLY, mode != OFlags::RDONLY);
+    Ok(Description { medium, socket, readable, writable })
+}
+
+#[inline]
+pub(super) fn read(fd: Fd, medium: Medium, buffer: &mut [u8]) -> Result<usize> {
+    retry(|| match medium {
+        // `recv` skips the file layer's checks and notifications.
+        Medium::Tcp | Medium::Socket => {
+            net::recv(fd, &mut *buffer, RecvFlags::empty()).map(|(count, _)| count)
+        }
+        Medium::Pipe | Medium::File => rustix::io::read(fd, &mut *buffer),
+    })
+}
+
+pub(super) fn read_parcels(fd: Fd, buffer: &mut [u8], parcels: &mut Vec<Fd>) -> Result<usize> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_PARCELS))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let slices = &mut [IoSliceMut::new(buffer)];
+    let message = retry(|| net::recvmsg(fd, slices, &mut control, RecvFlags::CMSG_CLOEXEC))?;
+    for part in control.drain() {
+        if let RecvAncillaryMessage::ScmRights(descriptors) = part {
+            parcels.extend(descriptors.map(Fd::from));
+        }
+    }
+    Ok(message.bytes)
+}
+
+#[inline]
+pub(super) fn write(
+    fd: Fd,
+    medium: Medium,
+    slices: &[IoSlice<'_>],
+    options: WriteOptions,
+) -> Result<usize> {
+    let slices = &slices[..slices.len().min(MAX_SLICES)];
+    // `program | head` relies on the signal to end the program.
+    let quiet = !fd.is_stdio();
+    let mut flags = if quiet { SendFlags::NOSIGNAL } else { SendFlags::empty() };
+    flags.set(transmit::MORE, options.more);
+    retry(|| match (medium, slices, options.parcel) {
+        (_, _, Some(parcel)) => send_parcel(fd, slices, parcel, flags),
+        (Medium::Tcp | Medium::Socket, [slice], _) => Ok(net::send(fd, slice, flags)?),
+        (Medium::Tcp | Medium::Socket, ..) => {
+            Ok(net::sendmsg(fd, slices, &mut SendAncillaryBuffer::default(), flags)?)
+        }
+        (Medium::Pipe, ..) if quiet => transmit::write_pipe(fd, slices),
+        (_, [slice], _) => Ok(rustix::io::write(fd, slice)?),
+        _ => Ok(rustix::io::writev(fd, slices)?),
+    })
+}
+
+fn send_parcel(fd: Fd, slices: &[IoSlice<'_>], parcel: Fd, flags: SendFlags) -> Result<usize> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let parcels = [parcel.as_fd()];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&parcels));
+    Ok(net::sendmsg(fd, slices, &mut control, flags)?)
+}

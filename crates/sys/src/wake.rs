@@ -1,0 +1,240 @@
+//! Waking a loop from another thread or from a signal handler.
+//!
+//! A sender marks a [`WakeCell`] pending and pushes it on its loop's lock-free list, so the loop's
+//! cost grows with the cells woken, not with the cells there are.
+//!
+//! Invariants:
+//! - Only the sender that sets `PENDING` pushes the cell, and the loop clears `PENDING` only once
+//!   the cell is off the list. So a cell is on the list at most once.
+//! - Every send writes the state with release ordering, even when it is coalesced, and the loop
+//!   clears `PENDING` with acquire ordering. So the loop sees what each sender wrote.
+//! - That sender counts itself in the state until it has done with the cell and the hub. Dropping
+//!   a [`Receiver`] sets `CLOSED`, waits for the count to reach zero and unlinks the cell.
+//! - An empty list is either null (the loop is awake, and will look again before it sleeps) or
+//!   `ASLEEP`. The push that replaces `ASLEEP` rings the doorbell.
+
+use std::cell::{Cell, RefCell};
+use std::ptr::{self, NonNull};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+#[cfg(not(loom))]
+use std::{
+    sync::atomic::{AtomicBool, AtomicPtr, AtomicU32},
+    thread::yield_now,
+};
+
+#[cfg(loom)]
+use loom::{
+    sync::atomic::{AtomicBool, AtomicPtr, AtomicU32},
+    thread::yield_now,
+};
+
+use crate::fork_generation;
+
+const PENDING: u32 = 1;
+const CLOSED: u32 = 2;
+const SENDER: u32 = 4;
+const ASLEEP: *mut WakeCell = ptr::without_provenance_mut(1);
+
+/// Ends a loop's wait.
+pub trait Doorbell: Send + Sync {
+    /// Rings. This must be safe in a signal handler, and keep `errno`.
+    fn ring(&self);
+}
+
+/// The part of an inbox that senders touch.
+struct Hub {
+    head: AtomicPtr<WakeCell>,
+    doorbell: Box<dyn Doorbell>,
+}
+
+/// One reason to wake a loop.
+pub struct WakeCell {
+    state: AtomicU32,
+    /// Pending, and already off the list. Only the loop's thread uses it.
+    collected: AtomicBool,
+    next: AtomicPtr<WakeCell>,
+    hub: *const Hub,
+    token: u64,
+}
+
+// SAFETY: `hub` points to a `Sync` value, and is followed only while the receiver keeps it alive.
+unsafe impl Send for WakeCell {}
+// SAFETY: as above; everything else is atomic or constant.
+unsafe impl Sync for WakeCell {}
+
+impl WakeCell {
+    /// Wakes the loop, unless the receiver is gone. Sends that the loop has not yet seen are
+    /// coalesced. This is safe in a signal handler.
+    pub fn wake(&self) {
+        self.try_wake();
+    }
+
+    /// As [`WakeCell::wake`], and tells whether the receiver was still there.
+    pub fn try_wake(&self) -> bool {
+        let idle = |state| state & (PENDING | CLOSED) == 0;
+        let claim = |state| Some(if idle(state) { state + PENDING + SENDER } else { state });
+        let (Ok(state) | Err(state)) = self.state.fetch_update(AcqRel, Relaxed, claim);
+        if idle(state) {
+            // SAFETY: this sender is counted, so the receiver cannot let go of the hub.
+            let hub = unsafe { &*self.hub };
+            let link = |head| {
+                self.next.store(if head == ASLEEP { ptr::null_mut() } else { head }, Relaxed);
+                Some(ptr::from_ref(self).cast_mut())
+            };
+            if hub.head.fetch_update(AcqRel, Relaxed, link) == Ok(ASLEEP) {
+                hub.doorbell.ring();
+            }
+            self.state.fetch_sub(SENDER, Release);
+        }
+        state & CLOSED == 0
+    }
+}
+
+struct Shared {
+    hub: Hub,
+    /// The tokens of cells that are off the list but not yet handed out.
+    woken: RefCell<Vec<u64>>,
+}
+
+impl Shared {
+    fn unlink_all(&self) {
+        let head = self.hub.head.load(Relaxed);
+        if head.is_null() || head == ASLEEP {
+            return;
+        }
+        // Only this thread empties the list, so it still has cells.
+        let mut next = self.hub.head.swap(ptr::null_mut(), Acquire);
+        let mut woken = self.woken.borrow_mut();
+        // SAFETY: a receiver unlinks its cell, on this thread, before the cell can be freed.
+        while let Some(cell) = unsafe { next.as_ref() } {
+            cell.collected.store(true, Relaxed);
+            woken.push(cell.token);
+            next = cell.next.load(Relaxed);
+        }
+    }
+}
+
+/// A loop's end of all its cells. It starts asleep.
+pub struct Inbox(Rc<Shared>);
+
+impl Inbox {
+    /// An inbox whose senders ring `doorbell` when the loop sleeps.
+    pub fn new(doorbell: Box<dyn Doorbell>) -> Inbox {
+        let hub = Hub { head: AtomicPtr::new(ASLEEP), doorbell };
+        Inbox(Rc::new(Shared { hub, woken: RefCell::default() }))
+    }
+
+    fn cell(&self, token: u64) -> WakeCell {
+        WakeCell { state: AtomicU32::new(0), collected: AtomicBool::new(false), next: AtomicPtr::new(ptr::null_mut()), hub: &self.0.hub, token }
+    }
+
+    /// A new cell that reports `token`, and its receiver.
+    pub fn channel(&self, token: u64) -> (Arc<WakeCell>, Receiver) {
+        let owner = Arc::new(self.cell(token));
+        let cell = NonNull::from(&*owner);
+        (owner.clone(), Receiver::new(cell, Some(owner), self))
+    }
+
+    /// As [`Inbox::channel`], with the cell in the caller's memory.
+    ///
+    /// # Safety
+    ///
+    /// `place` must be valid for writes, and be left alone until the receiver is dropped.
+    pub unsafe fn channel_at(&self, place: NonNull<WakeCell>, token: u64) -> Receiver {
+        // SAFETY: the caller's promise.
+        unsafe { place.write(self.cell(token)) };
+        Receiver::new(place, None, self)
+    }
+
+    /// Whether any cell has been woken since the last [`Inbox::collect`].
+    #[inline]
+    pub fn has_mail(&self) -> bool {
+        let head = self.0.hub.head.load(Relaxed);
+        !(head.is_null() || head == ASLEEP) || !self.0.woken.borrow().is_empty()
+    }
+
+    /// Hands out the token of each woken cell. The cell stays pending until [`Receiver::take`].
+    pub fn collect(&self, each: impl FnMut(u64)) {
+        self.0.unlink_all();
+        self.0.woken.borrow_mut().drain(..).for_each(each);
+    }
+
+    /// Asks senders to ring the doorbell from now on. Returns false if there is mail already.
+    pub fn fall_asleep(&self) -> bool {
+        let head = &self.0.hub.head;
+        self.0.woken.borrow().is_empty()
+            && matches!(
+                head.compare_exchange(ptr::null_mut(), ASLEEP, Relaxed, Relaxed),
+                Ok(_) | Err(ASLEEP)
+            )
+    }
+
+    /// Spares senders the doorbell until the next [`Inbox::fall_asleep`].
+    pub fn wake_up(&self) {
+        let _ = self.0.hub.head.compare_exchange(ASLEEP, ptr::null_mut(), Relaxed, Relaxed);
+    }
+
+    /// Rings the doorbell.
+    pub fn ring(&self) {
+        self.0.hub.doorbell.ring();
+    }
+}
+
+/// The loop's end of one cell. Dropping it makes later sends do nothing.
+pub struct Receiver {
+    cell: NonNull<WakeCell>,
+    _owner: Option<Arc<WakeCell>>,
+    inbox: Rc<Shared>,
+    generation: Cell<u32>,
+}
+
+impl Receiver {
+    fn new(cell: NonNull<WakeCell>, owner: Option<Arc<WakeCell>>, inbox: &Inbox) -> Receiver {
+        let generation = Cell::new(fork_generation());
+        Receiver { cell, _owner: owner, inbox: inbox.0.clone(), generation }
+    }
+
+    fn cell(&self) -> &WakeCell {
+        // SAFETY: the cell is either owned here or promised to outlive the receiver.
+        unsafe { self.cell.as_ref() }
+    }
+
+    /// Lets a collected cell wake the loop again. Call it before looking at what senders wrote.
+    pub fn take(&self) {
+        let cell = self.cell();
+        if cell.collected.load(Relaxed) {
+            cell.collected.store(false, Relaxed);
+            cell.state.fetch_and(!PENDING, AcqRel);
+        }
+    }
+
+    /// Finishes the send of a thread that a fork did not copy. Outside the child of a fork, where
+    /// that thread is alive, this does nothing.
+    pub fn after_fork(&self) {
+        let cell = self.cell();
+        if self.generation.replace(fork_generation()) != fork_generation()
+            && cell.state.fetch_and(PENDING, AcqRel) >= SENDER
+        {
+            self.inbox.unlink_all();
+            if !cell.collected.swap(true, Relaxed) {
+                self.inbox.woken.borrow_mut().push(cell.token);
+            }
+        }
+    }
+}
+
+impl Drop for Receiver {
+    fn drop(&mut self) {
+        self.after_fork();
+        let state = &self.cell().state;
+        let pending = state.fetch_or(CLOSED, AcqRel) & PENDING != 0;
+        while state.load(Acquire) >= SENDER {
+            yield_now();
+        }
+        if pending {
+            self.inbox.unlink_all();
+        }
+    }
+}

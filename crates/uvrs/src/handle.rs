@@ -1,0 +1,319 @@
+//! What all handles share.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::rc::Rc;
+use std::{fmt, io};
+
+use uvrs_core::{Key, Notice, Refused, Status};
+use uvrs_sys::Buffer;
+
+use crate::error::{Code, During};
+use crate::frontend::Core;
+use crate::queues::Task;
+use crate::{Loop, LoopRef};
+
+/// The front end's state for one kind of handle: its callbacks, mostly.
+pub(crate) trait Source: Any {
+    /// The name of the kind; none for a handle of the library's own, which users never see.
+    fn name(&self) -> Option<&'static str>;
+    /// Calls the callback that `notice` is for.
+    fn notify(&self, handle: &Handle, notice: Notice);
+    /// Drops the callbacks, and whatever else the handle no longer needs once it has closed.
+    fn release(&self);
+}
+
+/// What the core and every clone of a [`Handle`] point to.
+pub(crate) struct Node<S: ?Sized = dyn Source> {
+    lp: LoopRef,
+    key: Cell<Key>,
+    /// How many [`Handle`]s there are.
+    holders: Cell<usize>,
+    on_close: Cell<Option<Task>>,
+    source: S,
+}
+
+impl Node {
+    pub fn is_hidden(&self) -> bool {
+        self.source.name().is_none()
+    }
+
+    pub fn release(&self) {
+        self.source.release();
+        self.on_close.take();
+    }
+
+    pub fn closed(&self) {
+        let callback = self.on_close.take();
+        self.source.release();
+        callback.into_iter().for_each(|callback| callback(&self.lp));
+    }
+}
+
+/// Something long-lived on a loop: a timer, a socket, a child process. Every kind of handle
+/// dereferences to this, and a clone is another name for the same handle.
+///
+/// # Dropping
+///
+/// A handle stays open while you have a name for it, while it is [active](Handle::is_active), or
+/// while it has requests under way. So a timer fires, a listener listens and a write finishes
+/// whether or not you keep the handle, and each callback is lent it again. When none of the three
+/// holds, it is closed. To end it sooner, call [`Handle::close`].
+///
+/// A callback that captures a clone of its own handle keeps it open until it is closed or the
+/// loop is dropped. Use the handle that the callback is given instead.
+pub struct Handle {
+    node: Rc<Node>,
+}
+
+/// A request on a handle, which it keeps open until its callback.
+pub(crate) struct Completion {
+    handle: Handle,
+    callback: Box<Report>,
+}
+
+type Report = dyn FnOnce(Handle, Result<(), Code>);
+
+impl Completion {
+    #[inline]
+    pub fn new(handle: &Handle, callback: impl FnOnce(Handle, Result<(), Code>) + 'static) -> Self {
+        Completion { handle: handle.clone(), callback: Box::new(callback) }
+    }
+
+    #[inline]
+    pub fn report(self, outcome: Result<(), Code>) {
+        (self.callback)(self.handle, outcome);
+    }
+
+    /// Reports a refusal as any other failure is: later, from the loop.
+    pub fn refuse(self, code: Code) {
+        self.handle.clone().event_loop().defer(move |_| self.report(Err(code)));
+    }
+}
+
+impl Handle {
+    /// A new handle, which `add` puts in the core.
+    #[inline]
+    pub(crate) fn try_new(
+        lp: &Loop,
+        source: impl Source,
+        add: impl FnOnce(&mut Core, Rc<Node>) -> Result<Key, Code>,
+    ) -> Result<Handle, Code> {
+        let handle = Handle::detached(lp, source);
+        handle.attach(add).map(|()| handle)
+    }
+
+    /// As `try_new`, for a kind that needs nothing of the system. On a loop that has been dropped,
+    /// the handle is closed from the start.
+    #[inline]
+    pub(crate) fn new(
+        lp: &Loop,
+        source: impl Source,
+        add: impl FnOnce(&mut Core, Rc<Node>) -> Result<Key, Code>,
+    ) -> Handle {
+        let handle = Handle::detached(lp, source);
+        if handle.attach(add) == Err(Code::ENOMEM) {
+            std::alloc::handle_alloc_error(std::alloc::Layout::new::<Key>());
+        }
+        handle
+    }
+
+    #[inline]
+    fn detached(lp: &Loop, source: impl Source) -> Handle {
+        let (key, holders, on_close) = Default::default();
+        Handle::from_node(Rc::new(Node { lp: lp.to_ref(), key, holders, on_close, source }))
+    }
+
+    #[inline]
+    fn attach(&self, add: impl FnOnce(&mut Core, Rc<Node>) -> Result<Key, Code>) -> Result<(), Code> {
+        self.node.key.set(self.node.lp.try_with(|core| add(core, self.node.clone()))?);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn from_node(node: Rc<Node>) -> Handle {
+        node.holders.update(|holders| holders + 1);
+        Handle { node }
+    }
+
+    #[inline]
+    pub(crate) fn notify(&self, notice: Notice) {
+        self.node.source.notify(self, notice);
+    }
+
+    #[inline]
+    pub(crate) fn key(&self) -> Key {
+        self.node.key.get()
+    }
+
+    /// The state that the handle was made with.
+    #[inline]
+    pub(crate) fn source<S: Source>(&self) -> &S {
+        let source: &dyn Any = &self.node.source;
+        source.downcast_ref().expect("each type of handle is made with its own source")
+    }
+
+    /// Runs `call` on the core, which must not run user code.
+    #[inline]
+    pub(crate) fn with<T>(
+        &self,
+        call: impl FnOnce(&mut Core, Key) -> Result<T, Code>,
+    ) -> Result<T, Code> {
+        self.node.lp.try_with(|core| call(core, self.key()))
+    }
+
+    /// Hands the core a request, which comes back, with no borrow held, if it is refused.
+    #[inline]
+    pub(crate) fn submit<R>(
+        &self,
+        request: R,
+        call: impl FnOnce(&mut Core, Key, R) -> Result<(), Refused<R>>,
+    ) -> Result<(), Refused<R>> {
+        match self.node.lp.core().as_mut() {
+            Some(core) => call(core, self.key(), request),
+            None => Err(Refused { error: Code::ECANCELED, request }),
+        }
+    }
+
+    #[inline]
+    fn status(&self) -> Option<Status> {
+        self.node.lp.with(|core| core.status(self.key()))?
+    }
+
+    /// The loop that the handle is on.
+    #[inline]
+    pub fn event_loop(&self) -> &Loop {
+        &self.node.lp
+    }
+
+    /// The kind of handle, by libuv's name for it: `"timer"`, `"tcp"` and so on.
+    pub fn kind(&self) -> &'static str {
+        self.node.source.name().unwrap_or("internal")
+    }
+
+    /// Whether the handle has been started and not stopped. A stream is active while it reads.
+    pub fn is_active(&self) -> bool {
+        self.status().is_some_and(|status| status.active)
+    }
+
+    /// Whether the handle has closed, or has begun to.
+    pub fn is_closing(&self) -> bool {
+        self.status().is_none_or(|status| status.closing)
+    }
+
+    /// Whether the handle keeps its loop alive while it is active, as it does to begin with.
+    pub fn is_referenced(&self) -> bool {
+        self.status().is_some_and(|status| status.referenced)
+    }
+
+    /// Sets whether the handle keeps its loop alive while it is active: libuv's `ref` and `unref`.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// let heartbeat = lp.set_interval(std::time::Duration::from_secs(60), |_| println!("alive"));
+    /// heartbeat.set_referenced(false);
+    /// lp.run(); // returns at once
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn set_referenced(&self, referenced: bool) {
+        self.node.lp.with(|core| core.set_referenced(self.key(), referenced));
+    }
+
+    /// Stops the handle and releases what it has. Its unfinished requests end with `ECANCELED` in
+    /// the next close phase, and it has no callback after that. Closing it again does nothing.
+    pub fn close(&self) {
+        self.node.lp.with(|core| core.close(self.key()));
+    }
+
+    /// Closes the handle, and runs `callback` in the close phase, after the callbacks of its
+    /// requests. If it has closed already, the callback still runs.
+    pub fn close_then(&self, callback: impl FnOnce(&Loop) + 'static) {
+        if self.status().is_none() {
+            return self.node.lp.defer(callback);
+        }
+        self.node.on_close.set(Some(match self.node.on_close.take() {
+            None => Box::new(callback),
+            Some(earlier) => Box::new(move |lp| {
+                earlier(lp);
+                callback(lp);
+            }),
+        }));
+        self.close();
+    }
+
+    /// A duplicate of the handle's descriptor, for options that uvrs has no method for. (Any clone
+    /// can close the handle, so the descriptor itself cannot be lent.)
+    #[cfg(unix)]
+    pub fn try_clone_fd(&self) -> io::Result<std::os::fd::OwnedFd> {
+        use std::os::fd::AsFd;
+        self.with(Core::descriptor).during("get a descriptor")?.as_fd().try_clone_to_owned()
+    }
+
+    /// The size of one of the kernel's buffers for the handle's socket.
+    pub fn buffer_size(&self, buffer: Buffer) -> io::Result<usize> {
+        self.with(|core, key| core.buffer_size(key, buffer)).during("get a buffer size")
+    }
+
+    /// Asks the kernel to resize one of its buffers for the handle's socket.
+    pub fn set_buffer_size(&self, buffer: Buffer, size: usize) -> io::Result<()> {
+        self.with(|core, key| core.set_buffer_size(key, buffer, size)).during("set a buffer size")
+    }
+}
+
+impl Clone for Handle {
+    #[inline]
+    fn clone(&self) -> Handle {
+        Handle::from_node(self.node.clone())
+    }
+}
+
+impl Drop for Handle {
+    #[inline]
+    fn drop(&mut self) {
+        self.node.holders.update(|holders| holders - 1);
+        // Each request holds its handle, so there is nothing for a close phase to end.
+        if self.node.holders.get() == 0 && self.status().is_some_and(|it| !it.active && !it.closing) {
+            self.node.lp.with(|core| core.discard(self.key()));
+        }
+    }
+}
+
+impl PartialEq for Handle {
+    fn eq(&self, other: &Handle) -> bool {
+        Rc::ptr_eq(&self.node, &other.node)
+    }
+}
+
+impl Eq for Handle {}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let state = match self.status() {
+            None => "closed",
+            Some(Status { closing: true, .. }) => "closing",
+            Some(Status { active: false, .. }) => "stopped",
+            Some(Status { referenced: false, .. }) => "active, unreferenced",
+            Some(_) => "active",
+        };
+        write!(f, "{} ({state})", self.kind())
+    }
+}
+
+/// Declares a public type of handle, which dereferences to [`Handle`].
+macro_rules! handle_type {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub struct $name(pub(crate) $crate::Handle);
+
+        impl std::ops::Deref for $name {
+            type Target = $crate::Handle;
+
+            #[inline]
+            fn deref(&self) -> &$crate::Handle {
+                &self.0
+            }
+        }
+    };
+}
+pub(crate) use handle_type;

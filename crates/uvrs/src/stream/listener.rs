@@ -1,0 +1,133 @@
+//! Listening for connections.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::{fmt, io};
+
+use uvrs_core::Notice;
+use uvrs_core::stream::StreamKind;
+
+use super::{Stream, StreamView, name_of, with_stream};
+use crate::Loop;
+use crate::callback::Callback;
+use crate::error::{Code, During};
+use crate::handle::{Handle, Source};
+
+/// The kernel lowers this to its own limit.
+pub(super) const BACKLOG: i32 = 4096;
+
+/// A socket that takes connections. `K` says which kind: see [`TcpListener`](super::TcpListener)
+/// and [`PipeListener`](super::PipeListener).
+pub struct Listener<K> {
+    handle: Handle,
+    kind: PhantomData<K>,
+}
+
+type OnConnection = dyn FnMut(&Handle, Result<(), Code>);
+
+struct State {
+    kind: StreamKind,
+    on_connection: Callback<OnConnection>,
+}
+
+impl Source for State {
+    fn name(&self) -> Option<&'static str> {
+        Some(name_of(self.kind))
+    }
+
+    fn notify(&self, handle: &Handle, notice: Notice) {
+        let outcome = match notice {
+            Notice::Connection(outcome) => outcome,
+            Notice::Shed(code) => Err(code),
+            _ => return,
+        };
+        self.on_connection.call(|callback| callback(handle, outcome));
+    }
+
+    fn release(&self) {
+        self.on_connection.clear();
+    }
+}
+
+impl<K: 'static> Listener<K> {
+    /// A listener whose socket `prepare` binds or adopts. Connections wait until it is started.
+    pub(super) fn open(
+        lp: &Loop,
+        kind: StreamKind,
+        backlog: i32,
+        prepare: impl FnOnce(&mut StreamView<'_>) -> Result<(), Code>,
+    ) -> Result<Self, Code> {
+        let state = State { kind, on_connection: Callback::default() };
+        let handle = Handle::try_new(lp, state, |core, node| core.add_stream(node, kind))?;
+        with_stream(&handle, |stream| {
+            prepare(stream)?;
+            stream.listen(backlog)?;
+            stream.set_accepting(false)
+        })?;
+        Ok(Listener { handle, kind: PhantomData })
+    }
+
+    /// A listener for a socket that was opened elsewhere, which it takes over.
+    #[cfg(unix)]
+    pub(super) fn adopt(lp: &Loop, kind: StreamKind, fd: std::os::fd::OwnedFd) -> io::Result<Self> {
+        use std::os::fd::{AsRawFd, IntoRawFd};
+        let listener = Self::open(lp, kind, BACKLOG, |stream| {
+            stream.open(uvrs_sys::Fd::from_raw(fd.as_raw_fd()))?;
+            let _ = fd.into_raw_fd();
+            Ok(())
+        });
+        listener.during("listen")
+    }
+
+    /// Calls `callback` with each connection, in place of any earlier callback.
+    ///
+    /// An error does not stop the listener. When the process is out of descriptors, the waiting
+    /// connections are closed, so that their peers do not hang, and the callback gets `EMFILE`.
+    pub fn start(
+        &self,
+        mut callback: impl FnMut(&Self, io::Result<Stream<K>>) + 'static,
+    ) -> io::Result<()> {
+        with_stream(self, |stream| stream.set_accepting(true)).during("accept")?;
+        let state = self.source::<State>();
+        let kind = state.kind;
+        state.on_connection.set(Box::new(move |handle, outcome| {
+            let client = outcome.and_then(|()| {
+                let client = Stream::unopened(handle.event_loop(), kind);
+                handle.with(|core, key| core.accept(key, client.key())).map(|()| client)
+            });
+            callback(&Listener { handle: handle.clone(), kind: PhantomData }, client.during("accept"));
+        }));
+        Ok(())
+    }
+
+    /// Stops taking connections and keeps the callback. They wait in the kernel's backlog.
+    pub fn pause(&self) {
+        let _ = with_stream(self, |stream| stream.set_accepting(false));
+    }
+
+    /// Takes connections again after [`Listener::pause`].
+    pub fn resume(&self) -> io::Result<()> {
+        let started = self.source::<State>().on_connection.is_set();
+        with_stream(self, |stream| stream.set_accepting(started)).during("accept")
+    }
+}
+
+impl<K> Clone for Listener<K> {
+    fn clone(&self) -> Self {
+        Listener { handle: self.handle.clone(), kind: PhantomData }
+    }
+}
+
+impl<K> Deref for Listener<K> {
+    type Target = Handle;
+
+    fn deref(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+impl<K> fmt::Debug for Listener<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.handle.fmt(f)
+    }
+}

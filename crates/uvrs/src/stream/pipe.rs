@@ -1,0 +1,181 @@
+//! Pipes and local sockets.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::Path;
+
+use bytes::Bytes;
+use uvrs_core::stream::{Parcel, StreamKind};
+use uvrs_sys::{Address, Fd, Os};
+
+use super::listener::BACKLOG;
+use super::{Listener, Stream, TcpStream, Write, with_stream};
+use crate::error::{Code, During};
+use crate::{Handle, Loop};
+
+/// Marks a [`Stream`] or a [`Listener`] as a pipe or a local socket.
+#[derive(Debug)]
+pub enum Local {}
+
+/// A pipe, or a connection on a local socket. Reading and writing are [`Stream`]'s.
+///
+/// ```
+/// let lp = uvrs::Loop::new()?;
+/// let (reader, writer) = uvrs::Pipe::pair(&lp)?;
+/// writer.write("hello", |writer, _| writer.close());
+/// reader.read_start(|_, bytes| println!("{:?}", bytes.unwrap()))?;
+/// lp.run();
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub type Pipe = Stream<Local>;
+
+/// A local socket that takes connections.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("control.sock");
+/// let lp = uvrs::Loop::new()?;
+/// uvrs::PipeListener::bind(&lp, &path)?.start(|listener, connection| {
+///     connection.unwrap().write("ready\n", |_, _| {});
+///     listener.close();
+/// })?;
+/// uvrs::Pipe::connect(&lp, &path, |_, pipe| assert!(pipe.is_ok()));
+/// lp.run();
+/// assert!(!path.exists());
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub type PipeListener = Listener<Local>;
+
+/// A handle that has come over a pipe.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Received {
+    /// A TCP connection.
+    Tcp(TcpStream),
+    /// A pipe, or a connection on a local socket.
+    Pipe(Pipe),
+    /// Anything else: a listener, a UDP socket, a file. Each has a `from_std` to take it.
+    #[cfg(unix)]
+    Other(std::os::fd::OwnedFd),
+}
+
+/// The address for a path, which is refused if it would not be used as it is written.
+fn address(path: &Path) -> Result<Address, Code> {
+    let name = path.as_os_str().as_encoded_bytes();
+    match name {
+        _ if name.len() > Address::MAX_NAME => Err(Code::ENAMETOOLONG),
+        [0, ..] => Address::local(name),
+        _ if name.is_empty() || name.contains(&0) => Err(Code::EINVAL),
+        _ => Address::local(name),
+    }
+}
+
+fn local_name(handle: &Handle) -> io::Result<std::path::PathBuf> {
+    with_stream(handle, |it| it.local_address()).map(|it| it.to_path()).during("get the local name")
+}
+
+impl PipeListener {
+    /// Listens at `path`, whose file is removed when the listener closes. On Linux, a path that
+    /// starts with a NUL is an abstract name, and a NUL alone picks a free one.
+    pub fn bind(lp: &Loop, path: impl AsRef<Path>) -> io::Result<PipeListener> {
+        let path = path.as_ref();
+        address(path)
+            .and_then(|it| Listener::open(lp, StreamKind::Pipe, BACKLOG, |pipe| pipe.bind_pipe(&it)))
+            .during(format_args!("listen on {}", path.display()))
+    }
+
+    /// Takes over a listener from the standard library.
+    #[cfg(unix)]
+    pub fn from_std(lp: &Loop, listener: std::os::unix::net::UnixListener) -> io::Result<Self> {
+        Listener::adopt(lp, StreamKind::Pipe, listener.into())
+    }
+
+    /// The name that the listener is on.
+    pub fn local_name(&self) -> io::Result<std::path::PathBuf> {
+        local_name(self)
+    }
+
+    /// Lets every user read or write the socket's file. Connecting takes writing.
+    pub fn open_to_all(&self, readable: bool, writable: bool) -> io::Result<()> {
+        with_stream(self, |stream| stream.open_to_all(readable, writable)).during("chmod a socket")
+    }
+}
+
+impl Pipe {
+    fn from_ends(lp: &Loop, ends: Result<[Fd; 2], Code>) -> io::Result<(Pipe, Pipe)> {
+        let ends = ends.during("create a pipe")?;
+        let [first, second] = ends.map(|fd| Stream::adopt(lp, StreamKind::Pipe, fd));
+        Ok((first?, second?))
+    }
+
+    /// The reading and the writing end of a new pipe.
+    pub fn pair(lp: &Loop) -> io::Result<(Pipe, Pipe)> {
+        Pipe::from_ends(lp, uvrs_sys::pipe::pair([true; 2]))
+    }
+
+    /// Two connected local sockets, which each read and write.
+    pub fn duplex(lp: &Loop) -> io::Result<(Pipe, Pipe)> {
+        Pipe::from_ends(lp, uvrs_sys::pipe::duplex_pair([true; 2]))
+    }
+
+    /// Takes over a pipe, a FIFO or a local socket, which becomes non-blocking.
+    #[cfg(unix)]
+    pub fn from_fd(lp: &Loop, fd: impl Into<std::os::fd::OwnedFd>) -> io::Result<Pipe> {
+        Stream::adopt(lp, StreamKind::Pipe, fd.into().into())
+    }
+
+    /// Connects to the listener at `path`, and gives `done` the stream. Closing the handle that
+    /// this returns cancels the attempt; it is the stream's own, so let go of it afterwards.
+    pub fn connect(
+        lp: &Loop,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<Pipe>) + 'static,
+    ) -> Handle {
+        let path = path.as_ref();
+        let operation = format!("connect to {}", path.display());
+        Stream::unopened(lp, StreamKind::Pipe).dial(address(path), operation, done)
+    }
+
+    /// This end's name; empty if it has none.
+    pub fn local_name(&self) -> io::Result<std::path::PathBuf> {
+        local_name(self)
+    }
+
+    /// The other end's name; empty if it has none.
+    pub fn peer_name(&self) -> io::Result<std::path::PathBuf> {
+        let address = with_stream(self, |stream| stream.peer_address());
+        address.map(|address| address.to_path()).during("get the peer's name")
+    }
+
+    /// Lets a local socket send and receive handles. Until then, any that arrive are closed.
+    pub fn enable_ipc(&self) -> io::Result<()> {
+        with_stream(self, |stream| stream.enable_ipc()).during("enable IPC")
+    }
+
+    /// As [`Stream::write`], and passes a copy of `handle`, a socket or a pipe, with the first
+    /// byte, of which there must be one. Both ends need [`Pipe::enable_ipc`].
+    pub fn write_handle(
+        &self,
+        data: impl Into<Bytes>,
+        handle: &Handle,
+        done: impl FnOnce(&Pipe, io::Result<()>) + 'static,
+    ) {
+        let completion = self.completion("send a handle", done);
+        Write::new(data.into(), VecDeque::new(), completion).carrying(handle).submit(self);
+    }
+
+    /// The oldest handle that has come with the bytes read so far.
+    pub fn take_handle(&self) -> io::Result<Option<Received>> {
+        let (lp, operation) = (self.event_loop(), "receive a handle");
+        let next = with_stream(self, |stream| Ok(stream.next_parcel())).during(operation)?;
+        let Some(parcel) = next else { return Ok(None) };
+        let fd = with_stream(self, |stream| stream.take_incoming()).during(operation)?;
+        // A listener is the one socket here that has no peer.
+        let is_connected = || lp.try_with(|core| core.os().peer_address(fd)) != Err(Code::ENOTCONN);
+        Ok(Some(match parcel {
+            Parcel::Tcp if is_connected() => Received::Tcp(Stream::adopt(lp, StreamKind::Tcp, fd)?),
+            Parcel::Pipe if is_connected() => Received::Pipe(Stream::adopt(lp, StreamKind::Pipe, fd)?),
+            _ => Received::Other(fd.into_owned()),
+        }))
+    }
+}

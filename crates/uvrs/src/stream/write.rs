@@ -1,0 +1,170 @@
+//! Writing to a stream.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice};
+
+use bytes::{Buf, Bytes};
+use uvrs_core::stream::WriteRequest;
+use uvrs_sys::Fd;
+
+use super::{Stream, submit, with_stream};
+use crate::error::{Code, During};
+use crate::handle::{Completion, Handle};
+
+pub(crate) struct Write {
+    /// The bytes to send next, and the buffers after them.
+    head: Bytes,
+    rest: VecDeque<Bytes>,
+    remaining: usize,
+    parcel: Option<Result<Parcel, Code>>,
+    outcome: Result<(), Code>,
+    completion: Completion,
+}
+
+/// A duplicate of a handle's descriptor, so that the handle may close before it is sent.
+struct Parcel(Fd);
+
+impl Drop for Parcel {
+    fn drop(&mut self) {
+        let _ = self.0.close();
+    }
+}
+
+impl Write {
+    #[inline]
+    pub fn new(head: Bytes, rest: VecDeque<Bytes>, completion: Completion) -> Write {
+        let remaining = rest.iter().map(Bytes::len).fold(head.len(), usize::saturating_add);
+        Write { head, rest, remaining, parcel: None, outcome: Ok(()), completion }
+    }
+
+    /// Has the write pass `handle` along.
+    pub fn carrying(self, handle: &Handle) -> Write {
+        let duplicate = handle.with(|core, key| core.descriptor(key)?.duplicate());
+        Write { parcel: Some(duplicate.map(Parcel)), ..self }
+    }
+
+    #[inline]
+    pub fn submit(self, stream: &Handle) {
+        if let Err(refused) = submit(stream, self, |stream, write| stream.write(write)) {
+            refused.request.completion.refuse(refused.error);
+        }
+    }
+
+    #[inline]
+    pub fn report(self) {
+        self.completion.report(self.outcome);
+    }
+}
+
+// No buffer is dropped here, where the core is borrowed: its owner may have any destructor.
+impl WriteRequest for Write {
+    #[inline]
+    fn remaining(&self) -> usize {
+        self.remaining
+    }
+
+    #[inline]
+    fn slices(&self) -> impl Iterator<Item = &[u8]> {
+        let unsent = self.rest.iter().take_while(|buffer| !buffer.is_empty());
+        std::iter::once(&self.head).chain(unsent).map(|buffer| &buffer[..])
+    }
+
+    #[inline]
+    fn advance(&mut self, mut count: usize) {
+        self.parcel = None;
+        self.remaining -= count;
+        while count > self.head.len()
+            && let Some(next) = self.rest.pop_front()
+        {
+            count -= self.head.len();
+            self.head.advance(self.head.len());
+            self.rest.push_back(std::mem::replace(&mut self.head, next));
+        }
+        self.head.advance(count);
+    }
+
+    #[inline]
+    fn parcel(&self) -> Option<Result<Fd, Code>> {
+        self.parcel.as_ref().map(|parcel| parcel.as_ref().map(|it| it.0).map_err(|&code| code))
+    }
+
+    #[inline]
+    fn finish(&mut self, outcome: Result<(), Code>) {
+        self.outcome = outcome;
+    }
+}
+
+impl<K: 'static> Stream<K> {
+    #[inline]
+    pub(super) fn completion(
+        &self,
+        operation: &'static str,
+        done: impl FnOnce(&Self, io::Result<()>) + 'static,
+    ) -> Completion {
+        Completion::new(self, move |handle, outcome| {
+            done(&Self::wrap(handle), outcome.during(operation));
+        })
+    }
+
+    /// Writes all of `data`, after what is queued already, and calls `done` once the kernel has
+    /// it or it has failed.
+    ///
+    /// The small writes that follow a callback's first are gathered, and handed to the kernel in
+    /// one call when the callback returns or the stream closes. So wait for `done` before exiting.
+    #[inline]
+    pub fn write(
+        &self,
+        data: impl Into<Bytes>,
+        done: impl FnOnce(&Self, io::Result<()>) + 'static,
+    ) {
+        let completion = Completion::new(self, move |handle, outcome| {
+            done(&Self::wrap(handle), outcome.during("write"));
+        });
+        Write::new(data.into(), VecDeque::new(), completion).submit(self);
+    }
+
+    /// As [`Stream::write`], for several buffers that are sent as one.
+    pub fn write_vectored(
+        &self,
+        buffers: impl IntoIterator<Item = impl Into<Bytes>>,
+        done: impl FnOnce(&Self, io::Result<()>) + 'static,
+    ) {
+        let buffers = buffers.into_iter().map(Into::into).filter(|buffer| !buffer.is_empty());
+        Write::new(Bytes::new(), buffers.collect(), self.completion("write", done)).submit(self);
+    }
+
+    /// Writes what the kernel takes now, with no copy and no callback, and tells how much. Fails
+    /// with [`WouldBlock`](io::ErrorKind::WouldBlock) if that is nothing, or writes are queued.
+    #[inline]
+    pub fn try_write(&self, data: &[u8]) -> io::Result<usize> {
+        self.try_write_vectored(&[IoSlice::new(data)])
+    }
+
+    /// As [`Stream::try_write`], for several buffers.
+    #[inline]
+    pub fn try_write_vectored(&self, buffers: &[IoSlice<'_>]) -> io::Result<usize> {
+        match with_stream(self, |it| it.try_write(buffers.iter().map(|buffer| &**buffer), None)) {
+            Err(Code::EAGAIN) => Err(io::ErrorKind::WouldBlock.into()),
+            result => result.during("write"),
+        }
+    }
+
+    /// How many bytes wait to be written. When this grows, the peer is reading slowly.
+    pub fn queued_bytes(&self) -> usize {
+        with_stream(self, |stream| Ok(stream.queued_bytes())).unwrap_or(0)
+    }
+
+    /// Ends the sending side of a socket once everything queued has been written. Reading goes on.
+    pub fn shutdown(&self, done: impl FnOnce(&Self, io::Result<()>) + 'static) {
+        let request = self.completion("shut down", done);
+        if let Err(refused) = submit(self, request, |stream, request| stream.shutdown(request)) {
+            refused.request.refuse(refused.error);
+        }
+    }
+
+    /// Sets whether writes wait for the kernel to take them, as suits a program's own output.
+    /// Their callbacks still come later.
+    pub fn set_blocking(&self, blocking: bool) -> io::Result<()> {
+        with_stream(self, |stream| stream.set_blocking(blocking)).during("set blocking mode")
+    }
+}

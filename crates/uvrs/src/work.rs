@@ -1,0 +1,203 @@
+//! Jobs on the thread pool.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{fmt, io};
+
+use slotmap::{DefaultKey, SlotMap};
+use uvrs_core::pool::{self, JobId, Lane};
+use uvrs_core::{Frontend, Refused};
+
+use crate::Loop;
+use crate::error::{Code, failure};
+use crate::frontend::Rust;
+
+/// The half of a job that goes to the pool.
+trait Work: Any + Send {
+    fn run(&mut self);
+}
+
+enum Stage<F, T> {
+    Queued(F),
+    Ran(std::thread::Result<T>),
+    Running,
+}
+
+impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Work for Stage<F, T> {
+    fn run(&mut self) {
+        if let Stage::Queued(work) = std::mem::replace(self, Stage::Running) {
+            *self = Stage::Ran(catch_unwind(AssertUnwindSafe(work)));
+        }
+    }
+}
+
+pub(crate) struct Job {
+    work: Option<Box<dyn Work>>,
+    /// Finds the other half, which need not be `Send` and so stays with the loop.
+    completion: DefaultKey,
+    lasting: bool,
+}
+
+type Completion = Box<dyn FnOnce(&Loop, Option<Box<dyn Work>>, Result<(), Code>)>;
+
+#[derive(Default)]
+pub(crate) struct Completions(RefCell<SlotMap<DefaultKey, Completion>>);
+
+impl Completions {
+    pub fn clear(&self) {
+        drop(self.0.take());
+    }
+}
+
+impl pool::Job for Job {
+    const THREAD_NAME: &str = "uvrs-worker";
+
+    fn run(&mut self) {
+        self.work.iter_mut().for_each(|work| work.run());
+    }
+
+    fn is_lasting(&self) -> bool {
+        self.lasting
+    }
+}
+
+impl Job {
+    #[inline]
+    pub fn report(self, lp: &Loop, outcome: Result<(), Code>) {
+        let completion = lp.inner.completions.0.borrow_mut().remove(self.completion);
+        completion.into_iter().zip(Some(self.work)).for_each(|(it, work)| it(lp, work, outcome));
+    }
+}
+
+/// A job that has been given to the pool. Dropping this does not cancel it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request(JobId);
+
+impl Request {
+    /// Cancels the job if it has not started, and tells whether that was so. Its callback is then
+    /// called with an error.
+    pub fn cancel(self) -> bool {
+        Rust::pool().get().is_some_and(|pool| pool.cancel(self.0).is_ok())
+    }
+}
+
+/// Why a job has no result.
+#[derive(Debug)]
+pub enum WorkError {
+    /// It was cancelled before it started.
+    Cancelled,
+    /// It panicked with this payload, which [`std::panic::resume_unwind`] takes.
+    Panicked(Box<dyn Any + Send>),
+    /// The pool had no thread and could not start one.
+    Unstarted(Code),
+}
+
+impl WorkError {
+    /// The code to report for a job of the library's own. Its panic is a bug, and is passed on.
+    pub(crate) fn into_code(self) -> Code {
+        match self {
+            WorkError::Cancelled => Code::ECANCELED,
+            WorkError::Unstarted(code) => code,
+            WorkError::Panicked(payload) => std::panic::resume_unwind(payload),
+        }
+    }
+}
+
+impl fmt::Display for WorkError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            WorkError::Cancelled => f.write_str("the job was cancelled"),
+            WorkError::Unstarted(code) => write!(f, "the job could not be started: {code}"),
+            WorkError::Panicked(payload) => {
+                let text = payload.downcast_ref::<String>().map(String::as_str);
+                match text.or_else(|| payload.downcast_ref::<&str>().copied()) {
+                    Some(text) => write!(f, "the job panicked: {text}"),
+                    None => f.write_str("the job panicked"),
+                }
+            }
+        }
+    }
+}
+
+impl std::error::Error for WorkError {}
+
+impl From<WorkError> for io::Error {
+    fn from(error: WorkError) -> io::Error {
+        match error {
+            WorkError::Panicked(_) => io::Error::other(error.to_string()),
+            _ => failure(error.into_code(), "run a job"),
+        }
+    }
+}
+
+impl Loop {
+    /// Runs `work` on the pool, and then `done` on the loop with its result.
+    ///
+    /// Four jobs run at a time, or as many as `UV_THREADPOOL_SIZE` says. File operations and name
+    /// lookups have threads of their own unless that is set.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// lp.queue_work(|| (1..=20u64).product::<u64>(), |_, product| {
+    ///     assert_eq!(product.unwrap(), 2_432_902_008_176_640_000);
+    /// });
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn queue_work<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        done: impl FnOnce(&Loop, Result<T, WorkError>) + 'static,
+    ) -> Request {
+        self.submit(Lane::Work, false, work, done)
+    }
+
+    /// Runs `work` in a lane of the pool. An exit waits for it if it is `lasting`.
+    #[inline]
+    pub(crate) fn submit<F: FnOnce() -> T + Send + 'static, T: Send + 'static>(
+        &self,
+        lane: Lane,
+        lasting: bool,
+        work: F,
+        done: impl FnOnce(&Loop, Result<T, WorkError>) + 'static,
+    ) -> Request {
+        let completion: Completion = Box::new(move |lp, work, outcome| {
+            let stage = work.and_then(|work| (work as Box<dyn Any>).downcast::<Stage<F, T>>().ok());
+            let result = match (outcome, stage.map(|stage| *stage)) {
+                (Ok(()), Some(Stage::Ran(result))) => result.map_err(WorkError::Panicked),
+                (Ok(()) | Err(Code::ECANCELED), _) => Err(WorkError::Cancelled),
+                (Err(code), _) => Err(WorkError::Unstarted(code)),
+            };
+            done(lp, result);
+        });
+        self.enqueue(Some(Box::new(Stage::<F, T>::Queued(work))), lane, lasting, completion)
+    }
+
+    /// Runs `callback` in the next poll phase, as if it were the completion of a job.
+    #[inline]
+    pub(crate) fn defer(&self, callback: impl FnOnce(&Loop) + 'static) {
+        self.enqueue(None, Lane::Work, false, Box::new(move |lp, _, _| callback(lp)));
+    }
+
+    fn enqueue(
+        &self,
+        work: Option<Box<dyn Work>>,
+        lane: Lane,
+        lasting: bool,
+        completion: Completion,
+    ) -> Request {
+        let mut core = self.core();
+        let Some(core) = core.as_mut() else { return Request::default() };
+        let completion = self.inner.completions.0.borrow_mut().insert(completion);
+        let job = Job { work, completion, lasting };
+        if job.work.is_none() {
+            core.complete(job, Ok(()));
+            return Request::default();
+        }
+        core.submit(lane, job).map(Request).unwrap_or_else(|Refused { error, request }| {
+            core.complete(request, Err(error));
+            Request::default()
+        })
+    }
+}
