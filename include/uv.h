@@ -1584,6 +1584,56 @@ UV_EXTERN char* uv_err_name_r(int err, char* buf, size_t buflen);
 /* The error code for an `errno`. Zero and error codes come back as they are. */
 UV_EXTERN int uv_translate_sys_error(int sys_errno);
 
+/* ==== Functions: event loop ================================================================== */
+
+/* Prepares a loop. Only its `data` is kept. */
+UV_EXTERN int uv_loop_init(uv_loop_t* loop);
+
+/* Releases a loop, or fails with `UV_EBUSY` while it has handles or requests. */
+UV_EXTERN int uv_loop_close(uv_loop_t* loop);
+
+/* The process's default loop, which is made on first use; null if it cannot be. */
+UV_EXTERN uv_loop_t* uv_default_loop(void);
+
+/* Allocates and prepares a loop; null on failure. Prefer `uv_loop_init`. */
+UV_EXTERN uv_loop_t* uv_loop_new(void);
+
+/* Closes and frees a loop from `uv_loop_new`. One that is busy is left as it is. */
+UV_EXTERN void uv_loop_delete(uv_loop_t* loop);
+
+/* Sets an option. `UV_LOOP_BLOCK_SIGNAL` takes a signal, which must be `SIGPROF`. */
+UV_EXTERN int uv_loop_configure(uv_loop_t* loop, uv_loop_option option, ...);
+
+/* In the child of a `fork`, makes a loop of the parent's usable. */
+UV_EXTERN int uv_loop_fork(uv_loop_t* loop);
+
+/* Runs the loop. Returns 1 if it is still alive, 0 if not, and an error if it cannot poll. */
+UV_EXTERN int uv_run(uv_loop_t* loop, uv_run_mode mode);
+
+/* Makes `uv_run` return at the end of its turn; outside a run, makes the next return at once. */
+UV_EXTERN void uv_stop(uv_loop_t* loop);
+
+/* Whether the loop has an active and referenced handle, a request or a closing handle. */
+UV_EXTERN int uv_loop_alive(const uv_loop_t* loop);
+
+/* The cached time, in milliseconds. */
+UV_EXTERN uint64_t uv_now(const uv_loop_t* loop);
+
+/* Refreshes the cached time. */
+UV_EXTERN void uv_update_time(uv_loop_t* loop);
+
+/* A descriptor that is readable when the loop has events. */
+UV_EXTERN int uv_backend_fd(const uv_loop_t* loop);
+
+/* How many milliseconds the loop can sleep, or -1 for no limit. */
+UV_EXTERN int uv_backend_timeout(const uv_loop_t* loop);
+
+/* Visits each handle, oldest first, closing ones included. The callback may close any. */
+UV_EXTERN void uv_walk(uv_loop_t* loop, uv_walk_cb walk_cb, void* arg);
+
+/* Waits for the pool's jobs, and ends its threads. Call nothing of the library's afterwards. */
+UV_EXTERN void uv_library_shutdown(void);
+
 /* ==== Functions: fs ========================================================================== */
 
 /* Makes a folder. */
@@ -1797,6 +1847,78 @@ UV_EXTERN const char* uv_fs_get_path(const uv_fs_t* req);
 /* The address of the request's `statbuf`. */
 UV_EXTERN uv_stat_t* uv_fs_get_statbuf(uv_fs_t* req);
 
+/* ==== Functions: handle ====================================================================== */
+
+/* Stops a handle and starts closing it. Its requests end, and then `close_cb` is called. */
+UV_EXTERN void uv_close(uv_handle_t* handle, uv_close_cb close_cb);
+
+/* Lets a handle keep its loop alive while it is active, as it does to begin with. */
+UV_EXTERN void uv_ref(uv_handle_t* handle);
+
+/* Stops a handle from keeping its loop alive. */
+UV_EXTERN void uv_unref(uv_handle_t* handle);
+
+/* Whether a handle keeps its loop alive while it is active. */
+UV_EXTERN int uv_has_ref(const uv_handle_t* handle);
+
+/* Whether a handle has been started and not stopped. */
+UV_EXTERN int uv_is_active(const uv_handle_t* handle);
+
+/* Whether `uv_close` has been called on a handle. */
+UV_EXTERN int uv_is_closing(const uv_handle_t* handle);
+
+/* A handle's descriptor: `UV_EINVAL` for a kind that has none, `UV_EBADF` if it has none now. */
+UV_EXTERN int uv_fileno(const uv_handle_t* handle, uv_os_fd_t* fd);
+
+/* Sets the size of a socket's send buffer, or if `*value` is 0, gets it. */
+UV_EXTERN int uv_send_buffer_size(uv_handle_t* handle, int* value);
+
+/* Sets the size of a socket's receive buffer, or if `*value` is 0, gets it. */
+UV_EXTERN int uv_recv_buffer_size(uv_handle_t* handle, int* value);
+
+/* Lists a loop's handles, for debugging. Null means the default loop, or standard error. */
+UV_EXTERN void uv_print_all_handles(uv_loop_t* loop, FILE* stream);
+
+/* As `uv_print_all_handles`, for the active ones. */
+UV_EXTERN void uv_print_active_handles(uv_loop_t* loop, FILE* stream);
+
+/* ==== Functions: hook ======================================================================== */
+
+/* Prepares an idle handle. */
+UV_EXTERN int uv_idle_init(uv_loop_t* loop, uv_idle_t* idle);
+
+/* Calls `cb` in every turn, and keeps the loop from blocking. Does nothing to an active handle. */
+UV_EXTERN int uv_idle_start(uv_idle_t* idle, uv_idle_cb cb);
+
+/* Stops an idle handle. */
+UV_EXTERN int uv_idle_stop(uv_idle_t* idle);
+
+/* Prepares a prepare handle. */
+UV_EXTERN int uv_prepare_init(uv_loop_t* loop, uv_prepare_t* prepare);
+
+/* Calls `cb` before every poll. Does nothing to an active handle. */
+UV_EXTERN int uv_prepare_start(uv_prepare_t* prepare, uv_prepare_cb cb);
+
+/* Stops a prepare handle. */
+UV_EXTERN int uv_prepare_stop(uv_prepare_t* prepare);
+
+/* Prepares a check handle. */
+UV_EXTERN int uv_check_init(uv_loop_t* loop, uv_check_t* check);
+
+/* Calls `cb` after every poll. Does nothing to an active handle. */
+UV_EXTERN int uv_check_start(uv_check_t* check, uv_check_cb cb);
+
+/* Stops a check handle. */
+UV_EXTERN int uv_check_stop(uv_check_t* check);
+
+/* ==== Functions: metrics ===================================================================== */
+
+/* Copies the loop's counters. */
+UV_EXTERN int uv_metrics_info(uv_loop_t* loop, uv_metrics_t* metrics);
+
+/* Nanoseconds spent waiting since `UV_METRICS_IDLE_TIME` was set. Any thread may call this. */
+UV_EXTERN uint64_t uv_metrics_idle_time(uv_loop_t* loop);
+
 /* ==== Functions: os ========================================================================== */
 
 /* Describes the effective user. `uv_os_free_passwd` frees the strings. */
@@ -1931,6 +2053,20 @@ UV_EXTERN int uv_open_osfhandle(uv_os_fd_t os_fd);
 /* Keeps the descriptors that this process inherited from reaching the programs that it runs. */
 UV_EXTERN void uv_disable_stdio_inheritance(void);
 
+/* ==== Functions: poll ======================================================================== */
+
+/* Prepares a handle to watch `fd`, which becomes non-blocking and stays the caller's. */
+UV_EXTERN int uv_poll_init(uv_loop_t* loop, uv_poll_t* handle, int fd);
+
+/* The same as `uv_poll_init`. */
+UV_EXTERN int uv_poll_init_socket(uv_loop_t* loop, uv_poll_t* handle, uv_os_sock_t socket);
+
+/* Calls `cb` in each turn in which the descriptor is ready for any of `events`. */
+UV_EXTERN int uv_poll_start(uv_poll_t* handle, int events, uv_poll_cb cb);
+
+/* Stops watching. The descriptor can be closed as soon as this returns. */
+UV_EXTERN int uv_poll_stop(uv_poll_t* handle);
+
 /* ==== Functions: process title =============================================================== */
 
 /* Takes over the memory of the program's arguments for the title, and returns a copy of them. */
@@ -1941,6 +2077,159 @@ UV_EXTERN int uv_get_process_title(char* buffer, size_t size);
 
 /* Sets the process's title, cut to the length of its original command line. */
 UV_EXTERN int uv_set_process_title(const char* title);
+
+/* ==== Functions: stream ====================================================================== */
+
+/* Starts taking connections, and calls `cb` for each. */
+UV_EXTERN int uv_listen(uv_stream_t* stream, int backlog, uv_connection_cb cb);
+
+/* Gives `client` the connection, or the passed handle, that waits in `server`. */
+UV_EXTERN int uv_accept(uv_stream_t* server, uv_stream_t* client);
+
+/* Starts reading: `alloc_cb` lends each buffer, and `read_cb` gets it back. */
+UV_EXTERN int uv_read_start(uv_stream_t* stream, uv_alloc_cb alloc_cb, uv_read_cb read_cb);
+
+/* Stops reading. It never fails. */
+UV_EXTERN int uv_read_stop(uv_stream_t* stream);
+
+/* Ends the sending side once everything queued has been written. */
+UV_EXTERN int uv_shutdown(uv_shutdown_t* req, uv_stream_t* handle, uv_shutdown_cb cb);
+
+/* Whether a stream can be read. */
+UV_EXTERN int uv_is_readable(const uv_stream_t* handle);
+
+/* Whether a stream can be written. */
+UV_EXTERN int uv_is_writable(const uv_stream_t* handle);
+
+/* Sets whether writes finish before they return. Their callbacks still come later. */
+UV_EXTERN int uv_stream_set_blocking(uv_stream_t* handle, int blocking);
+
+/* How many bytes wait to be written. */
+UV_EXTERN size_t uv_stream_get_write_queue_size(const uv_stream_t* stream);
+
+/* Prepares a pipe handle. With `ipc`, handles can be passed over it. */
+UV_EXTERN int uv_pipe_init(uv_loop_t* loop, uv_pipe_t* handle, int ipc);
+
+/* Gives the handle a descriptor of the caller's, which becomes non-blocking and is closed with it. */
+UV_EXTERN int uv_pipe_open(uv_pipe_t* handle, uv_file file);
+
+/* Binds to a path, which is cut to fit a socket address. Closing the handle removes the file. */
+UV_EXTERN int uv_pipe_bind(uv_pipe_t* handle, const char* name);
+
+/* Binds to a path, to an abstract name after a NUL, or to a new abstract name if it is empty. */
+UV_EXTERN int uv_pipe_bind2(uv_pipe_t* handle,
+                            const char* name,
+                            size_t namelen,
+                            unsigned int flags);
+
+/* Starts connecting to a path. Every failure goes to `cb`. */
+UV_EXTERN void uv_pipe_connect(uv_connect_t* req,
+                               uv_pipe_t* handle,
+                               const char* name,
+                               uv_connect_cb cb);
+
+/* Starts connecting to a path or an abstract name. Bad arguments are refused at once. */
+UV_EXTERN int uv_pipe_connect2(uv_connect_t* req,
+                               uv_pipe_t* handle,
+                               const char* name,
+                               size_t namelen,
+                               unsigned int flags,
+                               uv_connect_cb cb);
+
+/* The socket's own name, or `UV_ENOBUFS` with the room needed in `*size`. */
+UV_EXTERN int uv_pipe_getsockname(const uv_pipe_t* handle, char* buffer, size_t* size);
+
+/* The peer's name, or `UV_ENOBUFS` with the room needed in `*size`. */
+UV_EXTERN int uv_pipe_getpeername(const uv_pipe_t* handle, char* buffer, size_t* size);
+
+/* Tunes a pipe server on Windows. Here it has no effect. */
+UV_EXTERN void uv_pipe_pending_instances(uv_pipe_t* handle, int count);
+
+/* How many passed handles wait for `uv_accept`. */
+UV_EXTERN int uv_pipe_pending_count(uv_pipe_t* handle);
+
+/* The kind of handle to give `uv_accept` for the next passed handle. */
+UV_EXTERN uv_handle_type uv_pipe_pending_type(uv_pipe_t* handle);
+
+/* Makes a bound socket's file `UV_READABLE`, `UV_WRITABLE` or both for every user. */
+UV_EXTERN int uv_pipe_chmod(uv_pipe_t* handle, int flags);
+
+/* Makes a pipe, read from `fds[0]` and written to `fds[1]`. Each flag is 0 or `UV_NONBLOCK_PIPE`. */
+UV_EXTERN int uv_pipe(uv_file* fds, int read_flags, int write_flags);
+
+/* Makes two connected Unix sockets. Each flag is 0 or `UV_NONBLOCK_PIPE`. */
+UV_EXTERN int uv_socketpair(int type,
+                            int protocol,
+                            uv_os_sock_t* socket_vector,
+                            int flags0,
+                            int flags1);
+
+/* Prepares a TCP handle, with no socket yet. */
+UV_EXTERN int uv_tcp_init(uv_loop_t* loop, uv_tcp_t* handle);
+
+/* Prepares a TCP handle, with a socket if `flags` is `AF_INET` or `AF_INET6`. */
+UV_EXTERN int uv_tcp_init_ex(uv_loop_t* loop, uv_tcp_t* handle, unsigned int flags);
+
+/* Gives the handle a socket of the caller's, which becomes non-blocking and is closed with it. */
+UV_EXTERN int uv_tcp_open(uv_tcp_t* handle, uv_os_sock_t sock);
+
+/* Turns Nagle's algorithm off, or back on. */
+UV_EXTERN int uv_tcp_nodelay(uv_tcp_t* handle, int enable);
+
+/* Probes a connection after `delay` seconds of silence: ten times, a second apart. */
+UV_EXTERN int uv_tcp_keepalive(uv_tcp_t* handle, int enable, unsigned int delay);
+
+/* Probes a connection after `idle` seconds of silence: `cnt` times, `intvl` seconds apart. */
+UV_EXTERN int uv_tcp_keepalive_ex(uv_tcp_t* handle,
+                                  int on,
+                                  unsigned int idle,
+                                  unsigned int intvl,
+                                  unsigned int cnt);
+
+/* Tunes accepting on Windows. Here it has no effect. */
+UV_EXTERN int uv_tcp_simultaneous_accepts(uv_tcp_t* handle, int enable);
+
+/* Binds to an address. `UV_EADDRINUSE` comes from the `uv_listen` or the connect that follows. */
+UV_EXTERN int uv_tcp_bind(uv_tcp_t* handle, const struct sockaddr* addr, unsigned int flags);
+
+/* The socket's own address. */
+UV_EXTERN int uv_tcp_getsockname(const uv_tcp_t* handle, struct sockaddr* name, int* namelen);
+
+/* The peer's address. */
+UV_EXTERN int uv_tcp_getpeername(const uv_tcp_t* handle, struct sockaddr* name, int* namelen);
+
+/* Closes the connection with a reset. Fails with `UV_EINVAL` during a shutdown. */
+UV_EXTERN int uv_tcp_close_reset(uv_tcp_t* handle, uv_close_cb close_cb);
+
+/* Starts connecting to an IPv4 or IPv6 address. */
+UV_EXTERN int uv_tcp_connect(uv_connect_t* req,
+                             uv_tcp_t* handle,
+                             const struct sockaddr* addr,
+                             uv_connect_cb cb);
+
+/* Writes the buffers in order. Their bytes, but not the list, must last until `cb` is called. */
+UV_EXTERN int uv_write(uv_write_t* req,
+                       uv_stream_t* handle,
+                       const uv_buf_t* bufs,
+                       unsigned int nbufs,
+                       uv_write_cb cb);
+
+/* As `uv_write`, and passes `send_handle` over an IPC pipe with the first byte. */
+UV_EXTERN int uv_write2(uv_write_t* req,
+                        uv_stream_t* handle,
+                        const uv_buf_t* bufs,
+                        unsigned int nbufs,
+                        uv_stream_t* send_handle,
+                        uv_write_cb cb);
+
+/* Writes what can be written now, and returns how many bytes, or `UV_EAGAIN` for none. */
+UV_EXTERN int uv_try_write(uv_stream_t* handle, const uv_buf_t* bufs, unsigned int nbufs);
+
+/* As `uv_try_write`, and passes `send_handle` over an IPC pipe with the first byte. */
+UV_EXTERN int uv_try_write2(uv_stream_t* handle,
+                            const uv_buf_t* bufs,
+                            unsigned int nbufs,
+                            uv_stream_t* send_handle);
 
 /* ==== Functions: thread ====================================================================== */
 
@@ -2091,6 +2380,29 @@ UV_EXTERN void uv_barrier_destroy(uv_barrier_t* barrier);
 /* Waits for the other threads. One of them gets 1, and may destroy the barrier; the rest get 0. */
 UV_EXTERN int uv_barrier_wait(uv_barrier_t* barrier);
 
+/* ==== Functions: timer ======================================================================= */
+
+/* Prepares a timer. */
+UV_EXTERN int uv_timer_init(uv_loop_t* loop, uv_timer_t* handle);
+
+/* Starts or restarts a timer: `timeout` ms after the cached time, then every `repeat` if not 0. */
+UV_EXTERN int uv_timer_start(uv_timer_t* handle, uv_timer_cb cb, uint64_t timeout, uint64_t repeat);
+
+/* Stops a timer. */
+UV_EXTERN int uv_timer_stop(uv_timer_t* handle);
+
+/* Restarts a repeating timer from now. Fails with `UV_EINVAL` if it has never been started. */
+UV_EXTERN int uv_timer_again(uv_timer_t* handle);
+
+/* Sets a timer's period in milliseconds, from the next time that it fires. */
+UV_EXTERN void uv_timer_set_repeat(uv_timer_t* handle, uint64_t repeat);
+
+/* A timer's period in milliseconds. */
+UV_EXTERN uint64_t uv_timer_get_repeat(const uv_timer_t* handle);
+
+/* Milliseconds from the cached time until a timer is due, or 0 if that has passed. */
+UV_EXTERN uint64_t uv_timer_get_due_in(const uv_timer_t* handle);
+
 /* ==== Functions: version ===================================================================== */
 
 /* The library's version, packed like `UV_VERSION_HEX`. */
@@ -2098,6 +2410,25 @@ UV_EXTERN unsigned int uv_version(void);
 
 /* The library's version, as text. */
 UV_EXTERN const char* uv_version_string(void);
+
+/* ==== Functions: wake ======================================================================== */
+
+/* Prepares and starts a handle through which any thread can wake the loop. `async_cb` may be null. */
+UV_EXTERN int uv_async_init(uv_loop_t* loop, uv_async_t* async, uv_async_cb async_cb);
+
+/* Has the callback called, once for one or more sends. Safe on any thread and in a signal handler. */
+UV_EXTERN int uv_async_send(uv_async_t* async);
+
+/* ==== Functions: work ======================================================================== */
+
+/* Runs `work_cb` on the pool, and then `after_work_cb`, which may be null, on the loop. */
+UV_EXTERN int uv_queue_work(uv_loop_t* loop,
+                            uv_work_t* req,
+                            uv_work_cb work_cb,
+                            uv_after_work_cb after_work_cb);
+
+/* Cancels a request that waits for the pool, or fails with `UV_EBUSY` if it has started. */
+UV_EXTERN int uv_cancel(uv_req_t* req);
 
 /* ==== Functions: wtf8 ======================================================================== */
 

@@ -43,7 +43,8 @@ pub(crate) unsafe fn slices(bufs: &[uv_buf_t]) -> impl Iterator<Item = &[u8]> + 
 /// Copies a list for a request to keep: into the request's own `small` array if it fits.
 #[inline]
 pub(crate) unsafe fn keep(bufs: &[uv_buf_t], small: *mut [uv_buf_t; 4]) -> Result<*mut uv_buf_t> {
-    let room = if bufs.len() > 4 { alloc::array(bufs.len())?.as_ptr() } else { small.cast() };
+    let room: *mut uv_buf_t =
+        if bufs.len() > 4 { alloc::array(bufs.len())?.as_ptr() } else { small.cast() };
     // SAFETY: either place has room for the list.
     unsafe { room.copy_from(bufs.as_ptr(), bufs.len()) };
     Ok(room)

@@ -57,7 +57,8 @@ impl Handle {
             clear_after_data(raw);
             ((*base).loop_, (*base).type_) = (loop_, kind);
             handle.mirror(Change::Descriptor(None));
-            (*base).next_closing = std::ptr::without_provenance_mut(add(core, handle)?.to_bits() as _);
+            (*base).next_closing =
+                std::ptr::without_provenance_mut(add(core, handle)?.to_bits() as _);
             Ok(())
         })
     }

@@ -70,7 +70,10 @@ pub unsafe extern "C" fn uv_idle_stop(idle: *mut uv_idle_t) -> c_int {
 
 /// Prepares a prepare handle.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn uv_prepare_init(loop_: *mut uv_loop_t, prepare: *mut uv_prepare_t) -> c_int {
+pub unsafe extern "C" fn uv_prepare_init(
+    loop_: *mut uv_loop_t,
+    prepare: *mut uv_prepare_t,
+) -> c_int {
     // SAFETY: libuv's contract.
     unsafe { init(loop_, prepare, (UV_PREPARE, HookKind::Prepare)) }
 }

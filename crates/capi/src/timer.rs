@@ -91,7 +91,8 @@ pub unsafe extern "C" fn uv_timer_set_repeat(handle: *mut uv_timer_t, repeat: u6
     // SAFETY: libuv's contract.
     unsafe {
         (*handle).repeat = repeat;
-        let _ = Handle::of(handle).with(|core, key| core.timer(key).map(|mut it| it.set_repeat(period)));
+        let _ = Handle::of(handle)
+            .with(|core, key| core.timer(key).map(|mut it| it.set_repeat(period)));
     }
 }
 

@@ -32,7 +32,8 @@ pub unsafe extern "C" fn uv_async_init(
     unsafe {
         Handle::init(loop_, async_, UV_ASYNC, |core, handle| {
             (*async_).async_cb = async_cb;
-            let added = core.add_async(handle, |inbox, token| ((), inbox.channel_at(cell(async_), token)));
+            let added =
+                core.add_async(handle, |inbox, token| ((), inbox.channel_at(cell(async_), token)));
             added.map(|(key, ())| key)
         })
     }

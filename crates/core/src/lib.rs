@@ -6,9 +6,8 @@
 
 #![forbid(unsafe_code)]
 
-pub mod dns;
-pub mod wtf8;
 mod context;
+pub mod dns;
 mod event;
 mod event_loop;
 mod frontend;
@@ -24,6 +23,7 @@ mod turn;
 mod wait;
 pub mod wake;
 mod watch;
+pub mod wtf8;
 
 pub use event::{Event, Notice, Refused};
 pub use event_loop::Core;

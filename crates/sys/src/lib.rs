@@ -10,9 +10,9 @@ pub mod os;
 pub mod platform;
 pub mod random;
 mod time;
-pub mod wake;
 #[cfg(unix)]
 mod unix;
+pub mod wake;
 
 pub use error::{Error, Result};
 pub use platform::*;

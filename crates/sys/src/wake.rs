@@ -127,7 +127,13 @@ impl Inbox {
     }
 
     fn cell(&self, token: u64) -> WakeCell {
-        WakeCell { state: AtomicU32::new(0), collected: AtomicBool::new(false), next: AtomicPtr::new(ptr::null_mut()), hub: &self.0.hub, token }
+        WakeCell {
+            state: AtomicU32::new(0),
+            collected: AtomicBool::new(false),
+            next: AtomicPtr::new(ptr::null_mut()),
+            hub: &self.0.hub,
+            token,
+        }
     }
 
     /// A new cell that reports `token`, and its receiver.

@@ -125,7 +125,10 @@ impl Handle {
     }
 
     #[inline]
-    fn attach(&self, add: impl FnOnce(&mut Core, Rc<Node>) -> Result<Key, Code>) -> Result<(), Code> {
+    fn attach(
+        &self,
+        add: impl FnOnce(&mut Core, Rc<Node>) -> Result<Key, Code>,
+    ) -> Result<(), Code> {
         self.node.key.set(self.node.lp.try_with(|core| add(core, self.node.clone()))?);
         Ok(())
     }
@@ -272,7 +275,8 @@ impl Drop for Handle {
     fn drop(&mut self) {
         self.node.holders.update(|holders| holders - 1);
         // Each request holds its handle, so there is nothing for a close phase to end.
-        if self.node.holders.get() == 0 && self.status().is_some_and(|it| !it.active && !it.closing) {
+        if self.node.holders.get() == 0 && self.status().is_some_and(|it| !it.active && !it.closing)
+        {
             self.node.lp.with(|core| core.discard(self.key()));
         }
     }

@@ -26,6 +26,7 @@ mod frontend;
 mod handle;
 mod hook;
 mod immediate;
+pub mod os;
 #[cfg(unix)]
 mod poll;
 mod queues;
@@ -33,7 +34,6 @@ mod stream;
 mod timer;
 mod wake;
 mod work;
-pub mod os;
 
 pub use bytes::Bytes;
 pub use error::{Code, ErrorExt};
@@ -43,7 +43,9 @@ pub use hook::Hook;
 pub use immediate::Immediate;
 #[cfg(unix)]
 pub use poll::FdPoll;
-pub use stream::{Listener, Local, Pipe, PipeListener, Received, Stream, Tcp, TcpListener, TcpOptions, TcpStream};
+pub use stream::{
+    Listener, Local, Pipe, PipeListener, Received, Stream, Tcp, TcpListener, TcpOptions, TcpStream,
+};
 pub use timer::Timer;
 pub use uvrs_core::Phase;
 pub use uvrs_core::metrics::Metrics;

@@ -1,8 +1,8 @@
 //! Watching a descriptor that another library reads and writes.
 
+use std::cell::Cell;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::cell::Cell;
 
 use uvrs_core::Notice;
 use uvrs_sys::{Fd, Interest};

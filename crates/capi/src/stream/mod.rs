@@ -137,7 +137,8 @@ pub unsafe extern "C" fn uv_read_start(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uv_read_stop(stream: *mut uv_stream_t) -> c_int {
     // SAFETY: libuv's contract.
-    let _ = unsafe { Handle::of(stream) }.with(|core, key| core.stream(key).map(|mut it| it.stop_reading()));
+    let _ = unsafe { Handle::of(stream) }
+        .with(|core, key| core.stream(key).map(|mut it| it.stop_reading()));
     0
 }
 
@@ -173,7 +174,10 @@ pub unsafe extern "C" fn uv_is_writable(handle: *const uv_stream_t) -> c_int {
 
 /// Sets whether writes finish before they return. Their callbacks still come later.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn uv_stream_set_blocking(handle: *mut uv_stream_t, blocking: c_int) -> c_int {
+pub unsafe extern "C" fn uv_stream_set_blocking(
+    handle: *mut uv_stream_t,
+    blocking: c_int,
+) -> c_int {
     // SAFETY: libuv's contract.
     status(unsafe { with_stream(handle, Error::EBADF, |it| it.set_blocking(blocking != 0)) })
 }

@@ -134,7 +134,8 @@ pub unsafe extern "C" fn uv_pipe_connect2(
     // SAFETY: libuv's contract.
     attempt(|| unsafe {
         let address = address(name, namelen, flags)?;
-        let path_has_nul = *name != 0 && address.local_name().len() < namelen.min(Address::MAX_NAME);
+        let path_has_nul =
+            *name != 0 && address.local_name().len() < namelen.min(Address::MAX_NAME);
         if namelen == 0 || path_has_nul {
             return Err(Error::EINVAL);
         }

@@ -13,8 +13,8 @@ use std::collections::VecDeque;
 use uvrs_sys::pipe::SocketFile;
 use uvrs_sys::{Address, Error, Fd, Interest, Keepalive, Medium, Os, Result};
 
-pub use self::burst::Bursts;
 pub(crate) use self::burst::Burst;
+pub use self::burst::Bursts;
 use self::burst::Streak;
 pub use self::pipe::Parcel;
 pub use self::tcp::BindOptions;
@@ -341,16 +341,16 @@ impl<F: Frontend> Kind<F> for View<'_, F, Stream<F>> {
 
     fn wind_down(&mut self) -> Option<Event<F>> {
         let cancelled = Err(Error::ECANCELED);
-        let event = if let Some(request) = self.state.extra.as_mut().and_then(|it| it.connect.take())
-        {
-            Event::Connected(request, cancelled)
-        } else {
-            self.cancel_writes();
-            match self.state.written.pop() {
-                Some(request) => Event::Written(request),
-                None => Event::ShutDown(self.state.extra.as_mut()?.shutdown.take()?, cancelled),
-            }
-        };
+        let event =
+            if let Some(request) = self.state.extra.as_mut().and_then(|it| it.connect.take()) {
+                Event::Connected(request, cancelled)
+            } else {
+                self.cancel_writes();
+                match self.state.written.pop() {
+                    Some(request) => Event::Written(request),
+                    None => Event::ShutDown(self.state.extra.as_mut()?.shutdown.take()?, cancelled),
+                }
+            };
         self.cx.end_request();
         Some(event)
     }

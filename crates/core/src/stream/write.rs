@@ -140,7 +140,8 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         let parcel = first.parcel().transpose()?;
         // A descriptor arrives with the first byte of its call, so its write has a call to itself.
         let rest = requests.take(GATHER).take_while(|it| parcel.is_none() && it.parcel().is_none());
-        let slices: ArrayVec<_, GATHER> = fill(first.slices().chain(rest.flat_map(|it| it.slices())));
+        let slices: ArrayVec<_, GATHER> =
+            fill(first.slices().chain(rest.flat_map(|it| it.slices())));
         let options = WriteOptions { queued: true, more, parcel };
         let taken = self.cx.os.write(fd, self.state.medium, &slices, options)?;
         Ok((slices.iter().map(|slice| slice.len()).sum(), taken))

@@ -82,7 +82,9 @@ impl Epoll {
                     result => return result.map(|count| count as usize),
                 }
             }
-            Some(timeout) => timeout.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(c_int::MAX),
+            Some(timeout) => {
+                timeout.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(c_int::MAX)
+            }
         };
         // SAFETY: there is room for `BATCH` events.
         Ok(check(unsafe { libc::epoll_wait(epoll, events, BATCH as c_int, millis) })? as usize)

@@ -1,18 +1,18 @@
 //! The Unix platforms.
 
-pub mod dns;
 mod address;
+pub mod dns;
 mod fd;
 pub(crate) mod fs;
 mod lifecycle;
 mod native;
+pub(crate) mod os;
 pub mod pipe;
 mod poller;
 mod sigmask;
+pub mod sockaddr;
 mod socket;
 mod stream;
-pub(crate) mod os;
-pub mod sockaddr;
 
 pub use address::Address;
 pub use fd::Fd;

@@ -6,12 +6,12 @@ use std::os::fd::AsFd;
 
 use rustix::fs::{FileType, OFlags};
 use rustix::net::{
-    self, SocketType, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags,
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, SocketType,
 };
 
 use crate::linux::transmit;
-use crate::{Address, Description, Family, Framing, Fd, Medium, Result, WriteOptions, retry};
+use crate::{Address, Description, Family, Fd, Framing, Medium, Result, WriteOptions, retry};
 
 /// The most descriptors that one message can carry: the kernel's `SCM_MAX_FD`.
 const MAX_PARCELS: usize = 253;

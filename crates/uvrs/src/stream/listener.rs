@@ -95,7 +95,10 @@ impl<K: 'static> Listener<K> {
                 let client = Stream::unopened(handle.event_loop(), kind);
                 handle.with(|core, key| core.accept(key, client.key())).map(|()| client)
             });
-            callback(&Listener { handle: handle.clone(), kind: PhantomData }, client.during("accept"));
+            callback(
+                &Listener { handle: handle.clone(), kind: PhantomData },
+                client.during("accept"),
+            );
         }));
         Ok(())
     }

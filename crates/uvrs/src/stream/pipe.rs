@@ -80,7 +80,9 @@ impl PipeListener {
     pub fn bind(lp: &Loop, path: impl AsRef<Path>) -> io::Result<PipeListener> {
         let path = path.as_ref();
         address(path)
-            .and_then(|it| Listener::open(lp, StreamKind::Pipe, BACKLOG, |pipe| pipe.bind_pipe(&it)))
+            .and_then(|it| {
+                Listener::open(lp, StreamKind::Pipe, BACKLOG, |pipe| pipe.bind_pipe(&it))
+            })
             .during(format_args!("listen on {}", path.display()))
     }
 
@@ -174,7 +176,9 @@ impl Pipe {
         let is_connected = || lp.try_with(|core| core.os().peer_address(fd)) != Err(Code::ENOTCONN);
         Ok(Some(match parcel {
             Parcel::Tcp if is_connected() => Received::Tcp(Stream::adopt(lp, StreamKind::Tcp, fd)?),
-            Parcel::Pipe if is_connected() => Received::Pipe(Stream::adopt(lp, StreamKind::Pipe, fd)?),
+            Parcel::Pipe if is_connected() => {
+                Received::Pipe(Stream::adopt(lp, StreamKind::Pipe, fd)?)
+            }
             _ => Received::Other(fd.into_owned()),
         }))
     }

@@ -91,8 +91,10 @@ impl TcpOptions {
     /// As [`TcpListener::bind`], with these options.
     pub fn listen(&self, lp: &Loop, address: impl Into<SocketAddr>) -> io::Result<TcpListener> {
         let address = address.into();
-        Listener::open(lp, StreamKind::Tcp, self.backlog, |it| it.bind_tcp(&address.into(), self.bind))
-            .during(format_args!("listen on {address}"))
+        Listener::open(lp, StreamKind::Tcp, self.backlog, |it| {
+            it.bind_tcp(&address.into(), self.bind)
+        })
+        .during(format_args!("listen on {address}"))
     }
 
     /// As [`TcpStream::connect`], with these options.
@@ -103,7 +105,8 @@ impl TcpOptions {
         done: impl FnOnce(&Loop, io::Result<TcpStream>) + 'static,
     ) -> Handle {
         let (address, stream) = (address.into(), Stream::unopened(lp, StreamKind::Tcp));
-        let bind = |local: SocketAddr| with_stream(&stream, |it| it.bind_tcp(&local.into(), self.bind));
+        let bind =
+            |local: SocketAddr| with_stream(&stream, |it| it.bind_tcp(&local.into(), self.bind));
         let target = self.local.map_or(Ok(()), bind).map(|()| address.into());
         stream.dial(target, fmt::from_fn(move |f| write!(f, "connect to {address}")), done)
     }
