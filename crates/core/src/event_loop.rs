@@ -7,6 +7,7 @@ use uvrs_sys::wake::Inbox;
 use uvrs_sys::{Fd, Os, Result, Time};
 
 use crate::context::Context;
+use crate::fs::Files;
 use crate::handle::{Handle, Visit};
 use crate::hook::HookKind;
 use crate::metrics::Meter;
@@ -28,6 +29,7 @@ pub struct Core<F: Frontend> {
     pub(crate) visit: Option<Visit>,
     pub(crate) waiter: Waiter,
     pub(crate) jobs: Jobs<F::Job>,
+    pub(crate) files: Files,
     pub(crate) meter: Meter,
     /// How many runs are under way; more than one if they are nested.
     pub(crate) depth: u32,
@@ -47,6 +49,7 @@ impl<F: Frontend> Core<F> {
             visit: None,
             waiter: Waiter::default(),
             jobs: Jobs::new(&inbox),
+            files: Files::default(),
             meter: Meter::default(),
             depth: 0,
             cx: Context {

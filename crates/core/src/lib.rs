@@ -11,6 +11,7 @@ pub mod dns;
 mod event;
 mod event_loop;
 mod frontend;
+pub mod fs;
 mod handle;
 pub mod hook;
 pub mod metrics;

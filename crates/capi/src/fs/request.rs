@@ -5,10 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
+use uvrs_core::pool::Lane;
 use uvrs_sys::{Error, Result};
 
 use super::{dir, run};
 use crate::abi::*;
+use crate::event_loop::core;
+use crate::work::{Job, Pooled, init_request};
 use crate::{alloc, text};
 
 macro_rules! arguments {
@@ -85,25 +88,64 @@ pub(super) unsafe fn start(
     }
     // SAFETY: libuv's contract, for the request and for the pointers among the arguments.
     unsafe {
-        (*req).type_ = UV_FS;
+        init_request(req, UV_FS);
         (*req).loop_ = loop_;
         (*req).cb = cb;
         (*req).result = 0;
         Arguments { fs_type, ..NONE }.store(req);
-        let kept = arguments.and_then(|given| match cb {
-            Some(_) if loop_.is_null() => Err(Error::EINVAL),
-            _ => keep(req, Arguments { fs_type, ..given }, cb),
-        });
-        if let Err(error) = kept {
+        let kept = arguments.and_then(|given| keep(req, Arguments { fs_type, ..given }, cb));
+        if let Err(error) = kept.and_then(|()| cb.map_or(Ok(()), |_| submit(loop_, req))) {
             uv_fs_req_cleanup(req);
             return error.code();
         }
         if cb.is_some() {
-            return Error::ENOSYS.code();
+            return 0;
         }
         run::blocking(req);
         // A count too large for the return value must not pass for an error.
         c_int::try_from((*req).result).unwrap_or(c_int::MAX)
+    }
+}
+
+/// Does a request on the spot if that cannot block, or else on the pool. Its callback comes later.
+unsafe fn submit(loop_: *mut uv_loop_t, req: *mut uv_fs_t) -> Result<()> {
+    // SAFETY: libuv's contract, and the caller's request has its arguments.
+    unsafe {
+        let core = core(loop_)?;
+        let job = Job::new(req, is_lasting(&Arguments::load(req)));
+        if core.inline_files().is_some_and(|inline| run::inline(req, inline)) {
+            core.complete(job, Ok(()));
+            return Ok(());
+        }
+        job.submit(core, Lane::File)
+    }
+}
+
+/// Whether an operation changes something, so that an exit must wait for it.
+fn is_lasting(arguments: &Arguments) -> bool {
+    match arguments.fs_type {
+        UV_FS_OPEN => arguments.flags & (libc::O_CREAT | libc::O_TRUNC) != 0,
+        UV_FS_READ | UV_FS_STAT | UV_FS_LSTAT | UV_FS_FSTAT | UV_FS_STATFS | UV_FS_ACCESS
+        | UV_FS_READLINK | UV_FS_REALPATH | UV_FS_SCANDIR | UV_FS_OPENDIR | UV_FS_READDIR
+        | UV_FS_CLOSEDIR => false,
+        _ => true,
+    }
+}
+
+impl Pooled for uv_fs_t {
+    unsafe fn run(req: *mut Self) {
+        // SAFETY: only `submit` makes a job of a request.
+        unsafe { run::blocking(req) }
+    }
+
+    unsafe fn report(req: *mut Self, outcome: Result<()>) {
+        // SAFETY: as above, and libuv's contract.
+        unsafe {
+            if let Err(error) = outcome {
+                run::finish(req, Err(error));
+            }
+            (*req).cb.into_iter().for_each(|cb| cb(req));
+        }
     }
 }
 

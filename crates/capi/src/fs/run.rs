@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use uvrs_core::fs::Inline;
 use uvrs_sys::fs::{self, Access, CopyOptions, LinkKind, OpenFlags, Reflink, Stat, Target};
 use uvrs_sys::{Error, Fd, Result};
 
@@ -26,6 +27,14 @@ pub(super) unsafe fn blocking(req: *mut uv_fs_t) {
     let result = running.blocking();
     // SAFETY: as above.
     unsafe { finish(req, result) }
+}
+
+/// Runs a started request to its end if that takes no waiting, and tells whether it did.
+pub(super) unsafe fn inline(req: *mut uv_fs_t, inline: &mut Inline) -> bool {
+    // SAFETY: the caller's request has been started.
+    let mut running = Running { req, arguments: unsafe { Arguments::load(req) } };
+    // SAFETY: as above.
+    running.inline(inline).map(|result| unsafe { finish(req, result) }).is_some()
 }
 
 /// Records how a started request ended.
@@ -87,6 +96,20 @@ impl Running {
             _ => return Err(Error::EINVAL),
         }
         Ok(0)
+    }
+
+    fn inline(&mut self, inline: &mut Inline) -> Option<Result<usize>> {
+        let fd = self.fd();
+        Some(match self.arguments.fs_type {
+            UV_FS_OPEN => inline.open(self.path().ok()?, self.open_flags())?.map(Fd::index),
+            UV_FS_READ => Ok(self.read(|buffers, at| inline.read(fd, buffers, at))?),
+            UV_FS_CLOSE => inline.close(fd)?.map(|()| 0),
+            UV_FS_STAT | UV_FS_LSTAT | UV_FS_FSTAT => {
+                let stat = inline.status(self.target().ok()?)?;
+                stat.map(|stat| self.give_stat(&stat)).map(|()| 0)
+            }
+            _ => return None,
+        })
     }
 
     fn fd(&self) -> Fd {

@@ -45,6 +45,14 @@ pub(super) struct Entry<J> {
     pub lasting: bool,
     /// Whether it is a user's own function.
     pub own: bool,
+    /// Whether it is a file operation.
+    pub file: bool,
+}
+
+impl<J> Entry<J> {
+    pub fn post(self, outcome: Result<()>) {
+        self.mailbox.post(self.job, outcome, self.file);
+    }
 }
 
 /// How many queued and running jobs are of the sorts that are waited for at the end.
@@ -302,11 +310,14 @@ impl<J: Job> Crew<J> {
             self.release(state);
             // Only now, so that a loop that answers with a new job finds this thread searching.
             if let Some(entry) = finished.take() {
-                entry.mailbox.post(entry.job, Ok(()));
+                entry.post(Ok(()));
                 out_of_work = (!matches!(role, Role::Run { .. })).then_some(ended);
             }
             (state, idle) = match role {
                 Role::Run { mut entry, epoch } => {
+                    if entry.file {
+                        uvrs_sys::fs::cached::learn();
+                    }
                     let start = Time::now();
                     entry.job.run();
                     ended = Time::now();

@@ -9,7 +9,8 @@ use uvrs_sys::wake::{Inbox, Receiver, WakeCell};
 use super::{JobId, Lane, lock};
 use crate::{Core, Event, Frontend, Key, Refused};
 
-type Results<J> = VecDeque<(J, Result<()>)>;
+/// Each job, how it ended, and whether it is a file operation that was sent to the pool.
+type Results<J> = VecDeque<(J, Result<()>, bool)>;
 
 /// Where the pool leaves a loop's finished jobs. It outlives a loop that is dropped early.
 pub(super) struct Mailbox<J> {
@@ -18,9 +19,9 @@ pub(super) struct Mailbox<J> {
 }
 
 impl<J> Mailbox<J> {
-    pub fn post(&self, job: J, outcome: Result<()>) {
+    pub fn post(&self, job: J, outcome: Result<()>, file: bool) {
         let mut results = lock(&self.results);
-        results.push_back((job, outcome));
+        results.push_back((job, outcome, file));
         let first = results.len() == 1;
         drop(results);
         if first {
@@ -89,6 +90,7 @@ impl<F: Frontend> Core<F> {
     #[inline]
     pub fn submit(&mut self, lane: Lane, job: F::Job) -> Result<JobId, Refused<F::Job>> {
         let id = super::of::<F>().submit(lane, job, self.jobs.mailbox.clone())?;
+        self.files.in_pool += usize::from(lane == Lane::File);
         self.cx.begin_request();
         Ok(id)
     }
@@ -97,13 +99,14 @@ impl<F: Frontend> Core<F> {
     #[inline]
     pub fn complete(&mut self, job: F::Job, outcome: Result<()>) {
         self.cx.begin_request();
-        self.jobs.results.push_back((job, outcome));
+        self.jobs.results.push_back((job, outcome, false));
     }
 
     #[inline]
     pub(crate) fn next_job(&mut self) -> Option<Event<F>> {
         self.jobs.batch = self.jobs.batch.checked_sub(1)?;
-        let (job, outcome) = self.jobs.results.pop_front()?;
+        let (job, outcome, file) = self.jobs.results.pop_front()?;
+        self.files.in_pool -= usize::from(file);
         self.cx.end_request();
         self.meter.counts.events += 1;
         Some(Event::Job(job, outcome))

@@ -111,14 +111,15 @@ impl<J: Job> Pool<J> {
             Lane::Dns => self.saturated(),
         };
         let crew = &self.crews[if shared { Lane::Work } else { lane } as usize];
-        crew.submit(Entry { lasting: job.is_lasting(), own: lane == Lane::Work, job, mailbox: to })
+        let (own, file) = (lane == Lane::Work, lane == Lane::File);
+        crew.submit(Entry { lasting: job.is_lasting(), own, file, job, mailbox: to })
     }
 
     /// Cancels a job that has not started; it ends with `ECANCELED`. Fails with `EBUSY` otherwise.
     pub fn cancel(&self, id: JobId) -> Result<()> {
         let crew = self.crews.get((id.0 >> 62) as usize);
         let entry = crew.and_then(|crew| crew.withdraw(id)).ok_or(Error::EBUSY)?;
-        entry.mailbox.post(entry.job, Err(Error::ECANCELED));
+        entry.post(Err(Error::ECANCELED));
         Ok(())
     }
 

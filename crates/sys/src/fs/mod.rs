@@ -1,5 +1,7 @@
 //! Files and folders. The types are the same on every platform, and the calls block.
 
+#[cfg(not(target_os = "linux"))]
+pub mod cached;
 mod listing;
 mod stat;
 
@@ -67,4 +69,26 @@ pub enum LinkKind {
     Dir,
     /// A folder, by a junction, which needs no privilege.
     Junction,
+}
+
+/// Where a file is kept, from the least to the most that can be done without waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Storage {
+    /// On a server, in another process, or nowhere.
+    Other,
+    /// Its status is at hand, but opening it may lead anywhere.
+    Opaque,
+    /// In memory or swap. It opens at once, but there is no reading it without waiting.
+    Memory,
+    /// On a local disk, behind a cache that can be asked not to wait.
+    Disk,
+}
+
+/// How a descriptor was opened.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    /// It can be written to.
+    pub writable: bool,
+    /// It goes through the cache.
+    pub buffered: bool,
 }

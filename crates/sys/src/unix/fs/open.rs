@@ -1,5 +1,6 @@
 //! Opening files, and what is done to an open file as a whole.
 
+use std::io::SeekFrom;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::path::Path;
 
@@ -68,4 +69,14 @@ pub fn sync_all(fd: Fd) -> Result<()> {
 /// Waits until a file's contents, and the status needed to read them, are on the disk.
 pub fn sync_data(fd: Fd) -> Result<()> {
     retry(|| fs::fdatasync(fd))
+}
+
+/// Moves a file's position, and tells where to.
+pub fn seek(fd: Fd, to: SeekFrom) -> Result<u64> {
+    let to = match to {
+        SeekFrom::Start(offset) => fs::SeekFrom::Start(offset),
+        SeekFrom::End(offset) => fs::SeekFrom::End(offset),
+        SeekFrom::Current(offset) => fs::SeekFrom::Current(offset),
+    };
+    retry(|| fs::seek(fd, to))
 }

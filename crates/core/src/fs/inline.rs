@@ -1,0 +1,125 @@
+//! The file operations that can be done on the loop's thread, and when.
+//!
+//! Each gives the very result that the pool would, or `None` having changed nothing. Nothing is
+//! remembered about a path or a descriptor, because either can come to mean another file at any
+//! time: every operation looks afresh.
+
+use std::io::IoSliceMut;
+use std::path::Path;
+
+use uvrs_sys::fs::cached::{self, Glance};
+use uvrs_sys::fs::{self, OpenFlags, Stat, Storage, Target};
+use uvrs_sys::{Fd, Result};
+
+/// The most operations in one turn. More than this are worth a thread's waking up.
+const OPERATIONS: u32 = 8;
+/// The most bytes copied in one turn.
+const BYTES: u64 = 256 * 1024;
+/// The largest file that is closed. Should it lose its last name just then, closing frees it.
+const LARGEST_CLOSED: u64 = 1024 * 1024;
+/// A file no larger than this is cached whole or not at all.
+const PAGE: u64 = 4096;
+
+/// What is left of a turn's budget for file operations.
+#[derive(Debug)]
+pub struct Inline {
+    operations: u32,
+    bytes: u64,
+}
+
+impl Default for Inline {
+    fn default() -> Inline {
+        Inline { operations: OPERATIONS, bytes: BYTES }
+    }
+}
+
+impl Inline {
+    fn glance(&mut self, target: Target<'_>, at_least: Storage) -> Option<Result<Glance>> {
+        self.operations = self.operations.checked_sub(1)?;
+        cached::glance(target).filter(|found| !found.as_ref().is_ok_and(|it| it.storage < at_least))
+    }
+
+    /// As `glance`, for regular files only: opening or reading anything else can wait for ever.
+    fn regular(&mut self, target: Target<'_>, at_least: Storage) -> Option<Result<Glance>> {
+        self.glance(target, at_least)
+            .filter(|found| !found.as_ref().is_ok_and(|it| !it.stat.is_file()))
+    }
+
+    fn spend(&mut self, bytes: u64) -> Option<()> {
+        self.bytes = self.bytes.checked_sub(bytes)?;
+        Some(())
+    }
+
+    /// Gets a file's status.
+    pub fn status(&mut self, target: Target<'_>) -> Option<Result<Stat>> {
+        Some(self.glance(target, Storage::Opaque)?.map(|file| file.stat))
+    }
+
+    /// Opens a file.
+    pub fn open(&mut self, path: &Path, flags: OpenFlags) -> Option<Result<Fd>> {
+        if !cached::only_reads(flags) {
+            return None;
+        }
+        let fd = match self.regular(Target::Path(path), Storage::Memory)? {
+            Ok(file) => file.open()?,
+            Err(error) => return Some(Err(error)),
+        };
+        if cached::make_ordinary(fd).is_err() {
+            let _ = fs::close(fd);
+            return None;
+        }
+        Some(Ok(fd))
+    }
+
+    /// Reads at `offset`, or else at the file's position.
+    pub fn read(
+        &mut self,
+        fd: Fd,
+        buffers: &mut [IoSliceMut<'_>],
+        offset: Option<u64>,
+    ) -> Option<usize> {
+        let size = self.regular(Target::Open(fd), Storage::Disk)?.ok()?.stat.size;
+        let room = cached::room(buffers) as u64;
+        // A direct read waits for the disk even when it is told not to wait.
+        if !cached::usage(fd)?.buffered {
+            return None;
+        }
+        if offset.is_none() && size <= PAGE {
+            self.spend(size)?;
+            return cached::read(fd, buffers, None);
+        }
+
+        // The cache may hold only the start of what is asked for, and a plain read would not stop
+        // there. A read at an offset can be thrown away. One that moves the position cannot, nor
+        // can it be undone if another process shares the position, so it is rehearsed first.
+        let start = offset.or_else(|| cached::position(fd))?;
+        let expected = room.min(size.saturating_sub(start));
+        self.spend(expected)?;
+        let count = cached::read(fd, buffers, Some(start)).filter(|&n| n as u64 >= expected)?;
+        if offset.is_none() && count > 0 { cached::read(fd, buffers, None) } else { Some(count) }
+    }
+
+    /// Reads a whole file.
+    pub fn read_whole(&mut self, path: &Path) -> Option<Result<Vec<u8>>> {
+        let file = match self.regular(Target::Path(path), Storage::Disk)? {
+            Ok(file) => file,
+            Err(error) => return Some(Err(error)),
+        };
+        self.spend(file.stat.size)?;
+        let (size, fd) = (file.stat.size as usize, file.open()?);
+        // The extra byte shows whether the file has grown.
+        let mut bytes = vec![0; size + 1];
+        let count = cached::read(fd, &mut [IoSliceMut::new(&mut bytes)], Some(0));
+        let closed = fs::close(fd);
+        bytes.truncate(size);
+        (count == Some(size)).then(|| closed.map(|()| bytes))
+    }
+
+    /// Closes a file.
+    pub fn close(&mut self, fd: Fd) -> Option<Result<()>> {
+        let stat = self.regular(Target::Open(fd), Storage::Memory)?.ok()?.stat;
+        // Closing a nameless file frees its blocks, and closing a written one can flush it.
+        let quick = stat.nlink > 0 && stat.size <= LARGEST_CLOSED && !cached::usage(fd)?.writable;
+        quick.then(|| fs::close(fd))
+    }
+}

@@ -1,0 +1,59 @@
+//! File calls that answer from the kernel's caches or not at all, for a platform that has none.
+
+use std::io::IoSliceMut;
+
+use super::{OpenFlags, Stat, Storage, Target, Usage};
+use crate::{Fd, Result};
+
+/// A file as the caches have it.
+pub struct Glance {
+    /// Its status.
+    pub stat: Stat,
+    /// Where it is kept.
+    pub storage: Storage,
+}
+
+/// Looks at a file. Since this never can, nothing below it is reached.
+pub fn glance(_: Target<'_>) -> Option<Result<Glance>> {
+    None
+}
+
+/// Finds out, on the pool, what a loop wanted to know.
+pub fn learn() {}
+
+/// Whether the flags ask for reading alone.
+pub fn only_reads(flags: OpenFlags) -> bool {
+    flags.is_empty()
+}
+
+impl Glance {
+    /// Opens this very file for reading.
+    pub fn open(&self) -> Option<Fd> {
+        None
+    }
+}
+
+/// Makes a descriptor from [`Glance::open`] like any other.
+pub fn make_ordinary(_: Fd) -> Result<()> {
+    Ok(())
+}
+
+/// How a descriptor was opened.
+pub fn usage(_: Fd) -> Option<Usage> {
+    None
+}
+
+/// A descriptor's position.
+pub fn position(_: Fd) -> Option<u64> {
+    None
+}
+
+/// How many bytes one read could give.
+pub fn room(buffers: &[IoSliceMut<'_>]) -> usize {
+    buffers.iter().map(|buffer| buffer.len()).sum()
+}
+
+/// Reads as far as the cache goes.
+pub fn read(_: Fd, _: &mut [IoSliceMut<'_>], _: Option<u64>) -> Option<usize> {
+    None
+}

@@ -1,0 +1,132 @@
+//! File calls that answer from the kernel's caches or not at all. `None` means "not at all".
+
+use std::io::IoSliceMut;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, ResolveFlags, StatxFlags};
+use rustix::io::Errno;
+
+pub use super::mounts::learn;
+use super::mounts::{self, Mount};
+use super::statx;
+use crate::fs::{OpenFlags, Stat, Storage, Target, Usage};
+use crate::unix::fs::{MAX_BUFFERS, file_offset, vectors};
+use crate::{Fd, Result, check};
+
+const MNT_ID_UNIQUE: StatxFlags = StatxFlags::from_bits_retain(0x4000);
+/// Opens the file of a descriptor again. Older kernels ignore it, and don't find the empty path.
+const EMPTY_PATH: OFlags = OFlags::from_bits_retain(1 << 26);
+
+/// A file as the caches have it.
+pub struct Glance {
+    /// Its status, which is current unless the storage is [`Storage::Other`].
+    pub stat: Stat,
+    /// Where it is kept.
+    pub storage: Storage,
+    /// Holds a file that was named by a path, without opening it: a FIFO or a device is not
+    /// disturbed, no lease is broken, and closing this drops none of the process's locks.
+    place: Option<OwnedFd>,
+}
+
+/// Looks at a file, or finds that it is not there.
+pub fn glance(target: Target<'_>) -> Option<Result<Glance>> {
+    if !mounts::are_safe() {
+        return None;
+    }
+    let (path, follow) = match target {
+        Target::Open(fd) => return look(fd).map(Ok),
+        Target::Path(path) => (path, OFlags::empty()),
+        Target::Link(path) => (path, OFlags::NOFOLLOW),
+    };
+    let flags = OFlags::PATH | OFlags::CLOEXEC | follow;
+    match fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::CACHED) {
+        Ok(place) => look(&place).map(|glance| Ok(Glance { place: Some(place), ..glance })),
+        Err(errno @ (Errno::NOENT | Errno::NOTDIR)) => Some(Err(errno.into())),
+        // This is also what a path with a NUL in it gives, which says nothing of the kernel.
+        Err(Errno::INVAL) if path.as_os_str().as_encoded_bytes().contains(&0) => None,
+        Err(Errno::NOSYS | Errno::PERM | Errno::INVAL) => {
+            mounts::give_up();
+            None
+        }
+        Err(_) => None,
+    }
+}
+
+fn look(fd: impl AsFd) -> Option<Glance> {
+    let ask = |fields| fs::statx(&fd, c"", AtFlags::EMPTY_PATH | AtFlags::STATX_DONT_SYNC, fields);
+    let raw = match ask(statx::FIELDS | MNT_ID_UNIQUE) {
+        Err(Errno::NOSYS | Errno::PERM) => {
+            mounts::give_up();
+            return None;
+        }
+        result => result.ok()?,
+    };
+    let (stat, given) = (statx::convert(&raw), StatxFlags::from_bits_retain(raw.stx_mask));
+    let mount = if given.contains(MNT_ID_UNIQUE) {
+        Mount::Unique(raw.stx_mnt_id)
+    } else if given.contains(StatxFlags::MNT_ID) && raw.stx_dev_major != 0 {
+        Mount::OnDevice(raw.stx_mnt_id, stat.dev)
+    } else {
+        return None;
+    };
+    let storage = mounts::storage(mount, || Some(ask(StatxFlags::MNT_ID).ok()?.stx_mnt_id))?;
+    Some(Glance { stat, storage, place: None })
+}
+
+/// Whether `flags` ask for reading and for nothing that could take time or change a file.
+pub fn only_reads(flags: OpenFlags) -> bool {
+    flags.bits() & !(libc::O_CLOEXEC | libc::O_NOCTTY) == libc::O_RDONLY
+}
+
+impl Glance {
+    /// Opens this very file for reading, whatever its path leads to by now, unless another
+    /// process's lease would have to be waited for. Follow it with [`make_ordinary`].
+    pub fn open(&self) -> Option<Fd> {
+        static NEEDS_PROC: AtomicBool = AtomicBool::new(false);
+        // A program that has closed a standard stream may be counting on getting its number.
+        let place = self.place.as_ref().filter(|place| place.as_raw_fd() > 2)?;
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        if !NEEDS_PROC.load(Relaxed) {
+            match fs::openat(place, c"", flags | EMPTY_PATH, Mode::empty()) {
+                Err(Errno::NOENT) => NEEDS_PROC.store(true, Relaxed),
+                result => return result.ok().map(Fd::from),
+            }
+        }
+        let link = format!("/proc/thread-self/fd/{}", place.as_raw_fd());
+        fs::open(link, flags, Mode::empty()).ok().map(Fd::from)
+    }
+}
+
+/// Makes a descriptor from [`Glance::open`] like one from a plain `open`.
+pub fn make_ordinary(fd: Fd) -> Result<()> {
+    fd.set_nonblocking(false)
+}
+
+/// How a descriptor was opened.
+pub fn usage(fd: Fd) -> Option<Usage> {
+    let flags = fs::fcntl_getfl(fd).ok()?;
+    Some(Usage {
+        writable: flags.intersects(OFlags::WRONLY | OFlags::RDWR),
+        buffered: !flags.contains(OFlags::DIRECT),
+    })
+}
+
+/// A descriptor's position.
+pub fn position(fd: Fd) -> Option<u64> {
+    fs::tell(fd).ok()
+}
+
+/// How many bytes one read into `buffers` could give.
+pub fn room(buffers: &[IoSliceMut<'_>]) -> usize {
+    vectors(buffers).iter().take(MAX_BUFFERS).fold(0, |sum, one| sum.saturating_add(one.iov_len))
+}
+
+/// Reads as far as the cache goes, which may be short of where a plain read would stop.
+pub fn read(fd: Fd, buffers: &mut [IoSliceMut<'_>], offset: Option<u64>) -> Option<usize> {
+    let (all, at) = (vectors(buffers), file_offset(offset).ok()?.unwrap_or(-1));
+    let count = all.len().min(MAX_BUFFERS) as _;
+    // SAFETY: the vectors describe memory that is borrowed for writing.
+    let read = unsafe { libc::preadv2(fd.raw(), all.as_ptr(), count, at, libc::RWF_NOWAIT) };
+    check(read).ok().map(|read| read as usize)
+}

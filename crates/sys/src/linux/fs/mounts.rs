@@ -1,0 +1,138 @@
+//! What kind of storage each mount is.
+//!
+//! Asking a file system about itself can block, and so can reading the list of mounts. So a loop
+//! only looks a mount up, and notes it down if it is new; a thread of the pool does the learning.
+//! No lock is ever waited for, which also makes this safe across a fork.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Mutex, RwLock};
+
+use crate::fs::Storage;
+
+/// Names a mount for as long as the process lives.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Mount {
+    /// By a number that is never used again, from Linux 6.8.
+    Unique(u64),
+    /// By a number that is, and by its block device, which a network mount would not have.
+    OnDevice(u64, u64),
+}
+
+/// The list of mounts has not been read.
+const UNREAD: u8 = 0;
+/// Every mount can give a file's status from memory.
+const SAFE: u8 = 1;
+/// There is no looking at files without waiting.
+const UNSAFE: u8 = 2;
+/// As `SAFE`, and `WANTED` holds a mount.
+const CURIOUS: u8 = 3;
+
+/// Past this many mounts, most of which will have gone, the table starts again.
+const MAX_KNOWN: usize = 4096;
+
+static STATE: AtomicU8 = AtomicU8::new(UNREAD);
+static KNOWN: RwLock<BTreeMap<Mount, Storage>> = RwLock::new(BTreeMap::new());
+/// A mount to learn about, and its number in the list.
+static WANTED: Mutex<Option<(Mount, u64)>> = Mutex::new(None);
+
+/// Whether any file's status can be asked for, with `AT_STATX_DONT_SYNC`, without waiting.
+#[inline]
+pub(super) fn are_safe() -> bool {
+    matches!(STATE.load(Relaxed), SAFE | CURIOUS)
+}
+
+/// Stops all looking, because the kernel lacks or refuses what it takes.
+pub(super) fn give_up() {
+    STATE.store(UNSAFE, Relaxed);
+}
+
+/// The storage of `mount`, if that is known. If not, `listed_as` is asked for its number.
+pub(super) fn storage(mount: Mount, listed_as: impl FnOnce() -> Option<u64>) -> Option<Storage> {
+    let known = KNOWN.try_read().ok()?.get(&mount).copied();
+    if known.is_none() && STATE.load(Relaxed) == SAFE {
+        *WANTED.try_lock().ok()? = Some((mount, listed_as()?));
+        let _ = STATE.compare_exchange(SAFE, CURIOUS, Relaxed, Relaxed);
+    }
+    known
+}
+
+/// Finds out what a loop wanted to know, if anything. This may block.
+#[inline]
+pub fn learn() {
+    if matches!(STATE.load(Relaxed), UNREAD | CURIOUS) {
+        read_list();
+    }
+}
+
+#[cold]
+fn read_list() {
+    let Ok(mut wanted) = WANTED.try_lock() else { return };
+    let list = match std::fs::read("/proc/thread-self/mountinfo") {
+        Ok(list) => list,
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
+            return give_up();
+        }
+        Err(_) => return,
+    };
+    let Some(mounts) = parse(&String::from_utf8_lossy(&list)) else { return give_up() };
+    if let Some((mount, number)) = wanted.take()
+        && let Ok(mut known) = KNOWN.try_write()
+    {
+        if known.len() == MAX_KNOWN {
+            known.clear();
+        }
+        // Pipes, sockets and the mounts of other namespaces are not in the list.
+        known.insert(mount, mounts.get(&number).copied().unwrap_or(Storage::Other));
+    }
+    let _ = STATE.try_update(Relaxed, Relaxed, |state| (state != UNSAFE).then_some(SAFE));
+}
+
+/// The storage of each mount by number, or `None` if one of them is not safe to look at.
+fn parse(list: &str) -> Option<BTreeMap<u64, Storage>> {
+    let mount = |line: &str| {
+        // Spaces in paths are escaped, so this can only be the separator.
+        let (mount, file_system) = line.split_once(" - ")?;
+        let number = mount.split(' ').next()?.parse().ok()?;
+        Some((number, classify(file_system.split([' ', '.']).next()?)?))
+    };
+    list.lines().map(mount).collect()
+}
+
+/// Gives `None` for a file system that may go to its server even when told not to, as 9p and SMB
+/// do. Which mount a file is on is only known from its status, so one of those spoils it for all.
+fn classify(kind: &str) -> Option<Storage> {
+    Some(match kind {
+        "ext2" | "ext3" | "ext4" | "xfs" | "btrfs" | "f2fs" => Storage::Disk,
+        "tmpfs" | "ramfs" | "rootfs" => Storage::Memory,
+        // An overlay's lower layers can be anything, but they don't change.
+        "overlay" | "squashfs" | "erofs" | "zfs" => Storage::Opaque,
+        "nfs" | "nfs4" | "ceph" | "fuse" | "fuseblk" | "virtiofs" | "vfat" | "exfat" | "ntfs3"
+        | "iso9660" | "udf" | "autofs" | "binfmt_misc" | "bpf" | "cgroup" | "cgroup2"
+        | "configfs" | "debugfs" | "devpts" | "devtmpfs" | "efivarfs" | "fusectl" | "hugetlbfs"
+        | "mqueue" | "nfsd" | "nsfs" | "proc" | "pstore" | "rpc_pipefs" | "securityfs"
+        | "selinuxfs" | "sysfs" | "tracefs" => Storage::Other,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIST: &str = "32 2 254:0 / / rw shared:1 - ext4 /dev/vda rw\n\
+        40 32 0:50 / /a\\040-\\040ext4 rw - fuse.ext4 ext4 rw\n\
+        41 32 0:51 / /b rw - overlay overlay rw,lowerdir=/x\n";
+
+    #[test]
+    fn a_mount_is_known_by_its_type_alone() {
+        let expected = [(32, Storage::Disk), (40, Storage::Other), (41, Storage::Opaque)];
+        assert_eq!(parse(LIST), Some(expected.into()));
+    }
+
+    #[test]
+    fn a_mount_that_always_asks_its_server_stops_all_looking() {
+        assert_eq!(parse(&format!("{LIST}42 32 0:52 / /c rw - 9p drvfs rw\n")), None);
+    }
+}
