@@ -35,7 +35,7 @@ async function repeat({ step, inFlight = 1 }, millis) {
  */
 export async function measure(job, millis) {
   // Longer than in C: until the JIT compiler is done, it takes a core of its own.
-  await repeat(job, 2 * millis);
+  await repeat(job, 3 * millis);
   const cpuBefore = process.cpuUsage();
   const start = performance.now();
   const operations = await repeat(job, millis);

@@ -1,5 +1,6 @@
 /* The loop itself: a turn, a whole life, and what it does with nothing to do. */
 #include <sys/resource.h>
+#include <time.h>
 
 #include "workloads.h"
 
@@ -64,8 +65,11 @@ void idle_wakeups(size_t jobs_before) {
   listen_in_vain(1);
   CHECK(uv_timer_init(uv_default_loop(), &timer) == 0);
   sleeps_during(&timer, SETTLING_MILLIS);
-  long sleeps = sleeps_during(&timer, measure_millis());
-  /* One sleep is the wait for our timer. A loop without it is spinning. */
-  CHECK(sleeps >= 1);
-  measure_amount(sleeps - 1);
+  uint64_t millis = SETTLING_MILLIS + measure_millis();
+  clock_t cpu_before = clock();
+  long sleeps = sleeps_during(&timer, millis);
+  /* A loop that spins has no wake-ups either. */
+  CHECK((clock() - cpu_before) * 1e3 / CLOCKS_PER_SEC < millis / 4.0);
+  /* One sleep is the wait for our timer. */
+  measure_amount(sleeps > 0 ? sleeps - 1 : 0);
 }

@@ -110,7 +110,7 @@ impl Program {
         // Beside the build products, because the temporary folder is often not on a disk.
         let scratch = tempfile::tempdir_in(sh.create_dir(workspace::target().join("bench"))?)?;
         let _inside = sh.push_dir(scratch.path());
-        let output = isolation::command(sh, SET_UP_ALLOWANCE + 4 * Duration::from_millis(millis))
+        let output = isolation::command(sh, SET_UP_ALLOWANCE + 5 * Duration::from_millis(millis))
             .args(self.libuv.as_deref().map(library::preload).transpose()?)
             .args(&self.command)
             .args([row.workload, &row.size.to_string(), &millis.to_string()])
