@@ -23,6 +23,7 @@ mod callback;
 mod error;
 mod event_loop;
 mod frontend;
+pub mod fs;
 mod handle;
 mod hook;
 mod immediate;

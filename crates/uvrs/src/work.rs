@@ -57,6 +57,10 @@ impl pool::Job for Job {
         self.work.iter_mut().for_each(|work| work.run());
     }
 
+    fn cancelled(&mut self) {
+        self.work = None;
+    }
+
     fn is_lasting(&self) -> bool {
         self.lasting
     }

@@ -50,6 +50,11 @@ impl Inline {
         Some(())
     }
 
+    /// Whether it is worth preparing a buffer of this size for a read.
+    pub fn could_copy(&self, bytes: usize) -> bool {
+        bytes as u64 <= self.bytes
+    }
+
     /// Gets a file's status.
     pub fn status(&mut self, target: Target<'_>) -> Option<Result<Stat>> {
         Some(self.glance(target, Storage::Opaque)?.map(|file| file.stat))

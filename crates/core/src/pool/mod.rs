@@ -32,6 +32,9 @@ pub trait Job: Send + 'static {
     /// Does the work. It must not panic.
     fn run(&mut self);
 
+    /// Hears that it will never run, and lets go of whatever other jobs could be waiting for.
+    fn cancelled(&mut self) {}
+
     /// Whether the job changes something outside the process, so that an exit must wait for it.
     fn is_lasting(&self) -> bool;
 }
@@ -118,7 +121,8 @@ impl<J: Job> Pool<J> {
     /// Cancels a job that has not started; it ends with `ECANCELED`. Fails with `EBUSY` otherwise.
     pub fn cancel(&self, id: JobId) -> Result<()> {
         let crew = self.crews.get((id.0 >> 62) as usize);
-        let entry = crew.and_then(|crew| crew.withdraw(id)).ok_or(Error::EBUSY)?;
+        let mut entry = crew.and_then(|crew| crew.withdraw(id)).ok_or(Error::EBUSY)?;
+        entry.job.cancelled();
         entry.post(Err(Error::ECANCELED));
         Ok(())
     }

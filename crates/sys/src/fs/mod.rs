@@ -6,6 +6,7 @@ mod listing;
 mod stat;
 
 use std::path::Path;
+use std::time::SystemTime;
 
 pub use listing::{Listing, list};
 pub use stat::{FileType, FsStat, Stat, Timestamp};
@@ -36,6 +37,12 @@ pub enum SetTime {
     Now,
     /// Set it to this.
     To(Timestamp),
+}
+
+impl From<SystemTime> for SetTime {
+    fn from(time: SystemTime) -> SetTime {
+        SetTime::To(time.into())
+    }
 }
 
 /// Whether a copy shares its blocks with the original until either is written to.

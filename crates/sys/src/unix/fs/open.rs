@@ -54,6 +54,11 @@ pub fn descriptor(file: &std::fs::File) -> Fd {
     Fd::from_raw(file.as_raw_fd())
 }
 
+/// A second descriptor for the same open file.
+pub fn duplicate(fd: Fd) -> Result<std::fs::File> {
+    Ok(rustix::io::fcntl_dupfd_cloexec(fd, 3)?.into())
+}
+
 /// Cuts or extends a file to `length` bytes.
 pub fn set_len(fd: Fd, length: u64) -> Result<()> {
     let length = libc::off_t::try_from(length).map_err(|_| Error::EINVAL)?;

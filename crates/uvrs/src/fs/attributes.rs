@@ -1,0 +1,143 @@
+//! Statuses, permissions, owners and times.
+
+use std::io;
+use std::path::Path;
+
+use uvrs_sys::fs::{self, Access, FsStat, SetTime, Stat, Target};
+
+use super::Fs;
+use super::op::{changes, looks, name};
+use crate::{Loop, Request};
+
+impl Fs<'_> {
+    /// Gets a file's status, following a symbolic link.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("notes.txt");
+    /// # std::fs::write(&path, "hello")?;
+    /// lp.fs().stat(&path, |_, stat| assert_eq!(stat.unwrap().size, 5));
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn stat(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<Stat>) + 'static,
+    ) -> Request {
+        looks("stat", name(path)).try_inline(
+            self.0,
+            |inline, path| inline.status(Target::Path(path)),
+            |path| fs::stat(path),
+            done,
+        )
+    }
+
+    /// Gets the status of a file, or of a symbolic link itself.
+    pub fn lstat(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<Stat>) + 'static,
+    ) -> Request {
+        looks("stat", name(path)).try_inline(
+            self.0,
+            |inline, path| inline.status(Target::Link(path)),
+            |path| fs::lstat(path),
+            done,
+        )
+    }
+
+    /// Gets the status of the file system that holds a file.
+    pub fn statfs(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<FsStat>) + 'static,
+    ) -> Request {
+        looks("stat the file system of", name(path)).run(self.0, |path| fs::statfs(path), done)
+    }
+
+    /// Checks that the real user may do all of `access` with a file.
+    pub fn access(
+        self,
+        path: impl AsRef<Path>,
+        access: Access,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        looks("check access to", name(path)).run(self.0, move |path| fs::access(path, access), done)
+    }
+
+    /// Sets a file's permissions, such as `0o644`.
+    pub fn set_permissions(
+        self,
+        path: impl AsRef<Path>,
+        mode: u32,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("set the permissions of", name(path)).run(
+            self.0,
+            move |path| fs::set_mode(Target::Path(path), mode),
+            done,
+        )
+    }
+
+    /// Sets a file's owner, its group or both.
+    pub fn set_owner(
+        self,
+        path: impl AsRef<Path>,
+        uid: Option<u32>,
+        gid: Option<u32>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("set the owner of", name(path)).run(
+            self.0,
+            move |path| fs::set_owner(Target::Path(path), uid, gid),
+            done,
+        )
+    }
+
+    /// As [`set_owner`](Fs::set_owner), without following a symbolic link.
+    pub fn set_symlink_owner(
+        self,
+        path: impl AsRef<Path>,
+        uid: Option<u32>,
+        gid: Option<u32>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("set the owner of", name(path)).run(
+            self.0,
+            move |path| fs::set_owner(Target::Link(path), uid, gid),
+            done,
+        )
+    }
+
+    /// Sets when a file was last read and last changed.
+    pub fn set_times(
+        self,
+        path: impl AsRef<Path>,
+        accessed: SetTime,
+        modified: SetTime,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("set the times of", name(path)).run(
+            self.0,
+            move |path| fs::set_times(Target::Path(path), accessed, modified),
+            done,
+        )
+    }
+
+    /// As [`set_times`](Fs::set_times), without following a symbolic link.
+    pub fn set_symlink_times(
+        self,
+        path: impl AsRef<Path>,
+        accessed: SetTime,
+        modified: SetTime,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("set the times of", name(path)).run(
+            self.0,
+            move |path| fs::set_times(Target::Link(path), accessed, modified),
+            done,
+        )
+    }
+}

@@ -1,0 +1,164 @@
+//! Opening, reading, writing and copying files by their paths.
+
+use std::fs::OpenOptions;
+use std::io;
+use std::path::Path;
+
+use bytes::Bytes;
+use uvrs_sys::fs::{self, CopyOptions, OpenFlags};
+
+use super::blocking::with_template;
+use super::op::{Name, changes, looks, name, pair};
+use super::opened::Slot;
+use super::transfer::write_file;
+use super::{File, Fs};
+use crate::{Loop, Request};
+
+impl Fs<'_> {
+    /// Reads a whole file.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("notes.txt");
+    /// # std::fs::write(&path, "hello")?;
+    /// lp.fs().read(&path, |_, bytes| assert_eq!(bytes.unwrap(), b"hello"));
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn read(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<Vec<u8>>) + 'static,
+    ) -> Request {
+        let work = |path: &Name| Ok(std::fs::read(&**path)?);
+        looks("read", name(path)).try_inline(
+            self.0,
+            |inline, path| inline.read_whole(path),
+            work,
+            done,
+        )
+    }
+
+    /// Makes `bytes` the whole of a file, which is created if need be.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("notes.txt");
+    /// lp.fs().write(&path, "hello", |_, result| result.unwrap());
+    /// lp.run();
+    /// assert_eq!(std::fs::read(&path)?, b"hello");
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn write(
+        self,
+        path: impl AsRef<Path>,
+        bytes: impl Into<Bytes>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        let bytes = bytes.into();
+        changes("write to", name(path)).run(
+            self.0,
+            move |path| write_file(path, OpenFlags::TRUNCATE, &bytes),
+            done,
+        )
+    }
+
+    /// Adds `bytes` to the end of a file, which is created if need be.
+    pub fn append(
+        self,
+        path: impl AsRef<Path>,
+        bytes: impl Into<Bytes>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        let bytes = bytes.into();
+        changes("append to", name(path)).run(
+            self.0,
+            move |path| write_file(path, OpenFlags::APPEND, &bytes),
+            done,
+        )
+    }
+
+    /// Opens a file for reading. See [`File`].
+    pub fn open(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<File>) + 'static,
+    ) -> Request {
+        let (path, flags) = (name(path), OpenFlags::empty());
+        looks("open", path.clone()).try_inline(
+            self.0,
+            |inline, path| Some(inline.open(path, flags)?.map(Slot::new)),
+            move |path| fs::open(path, flags, 0).map(Slot::new),
+            |lp, slot| done(lp, slot.map(|slot| File::new(lp, path, slot))),
+        )
+    }
+
+    /// Opens a file for writing, having created or emptied it.
+    pub fn create(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<File>) + 'static,
+    ) -> Request {
+        self.open_with(path, OpenOptions::new().write(true).create(true).truncate(true), done)
+    }
+
+    /// Opens a file with the standard library's options.
+    pub fn open_with(
+        self,
+        path: impl AsRef<Path>,
+        options: &OpenOptions,
+        done: impl FnOnce(&Loop, io::Result<File>) + 'static,
+    ) -> Request {
+        let (path, options) = (name(path), options.clone());
+        changes("open", path.clone()).run(
+            self.0,
+            move |path| Ok(Slot::new(fs::from_std(options.open(&**path)?))),
+            |lp, slot| done(lp, slot.map(|slot| File::new(lp, path, slot))),
+        )
+    }
+
+    /// Creates and opens a file that only this user can read. Its [`path`](File::path) is `prefix`
+    /// and six random characters. Removing it is up to the caller.
+    pub fn create_temp_file(
+        self,
+        prefix: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<File>) + 'static,
+    ) -> Request {
+        changes("create a file like", name(prefix)).run(
+            self.0,
+            |prefix| {
+                with_template(prefix, fs::create_temp_file).map(|(fd, path)| (Slot::new(fd), path))
+            },
+            |lp, made| done(lp, made.map(|(slot, path)| File::new(lp, name(path), slot))),
+        )
+    }
+
+    /// Copies a file's contents and permissions, replacing the contents of `to`.
+    ///
+    /// A copy that cannot start leaves `to` as it was. One that fails later removes it.
+    pub fn copy(
+        self,
+        from: impl AsRef<Path>,
+        to: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        self.copy_with(from, to, CopyOptions::default(), done)
+    }
+
+    /// As [`copy`](Fs::copy), with options.
+    pub fn copy_with(
+        self,
+        from: impl AsRef<Path>,
+        to: impl AsRef<Path>,
+        options: CopyOptions,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("copy", pair(from, to)).run(
+            self.0,
+            move |paths| fs::copy(&paths.0, &paths.1, options),
+            done,
+        )
+    }
+}

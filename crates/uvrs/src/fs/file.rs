@@ -1,0 +1,288 @@
+//! Open files.
+
+use std::fmt;
+use std::io::{self, SeekFrom};
+use std::path::Path;
+use std::rc::Rc;
+
+use bytes::Bytes;
+use uvrs_core::fs::Inline;
+use uvrs_sys::fs::{self, SetTime, Stat, Target};
+use uvrs_sys::{Fd, Result};
+
+use super::line::Company::{self, Alone, Shared};
+use super::op::{Name, Op, changes, looks, name};
+use super::opened::{Opened, Resource, Slot};
+use super::transfer::{self, Consumed, Moves};
+use crate::error::During;
+use crate::{Loop, Request};
+
+impl Resource for Fd {
+    fn close(self) -> Result<()> {
+        fs::close(self)
+    }
+
+    fn close_inline(&self, inline: &mut Inline) -> Option<Result<()>> {
+        inline.close(*self)
+    }
+}
+
+/// An open file, from [`Fs::open`](super::Fs::open) and its like. Clones are the same file.
+///
+/// Operations take effect in the order that they are asked for, so there is no need to wait for one
+/// before asking for the next. Only [`read_at`](File::read_at) and [`stat`](File::stat) run side
+/// by side. Callbacks may come in another order.
+///
+/// The file is closed, without blocking the loop, once every clone is dropped and every operation
+/// has ended. Call [`close`](File::close) to hear whether that went well.
+///
+/// ```
+/// # let lp = uvrs::Loop::new()?;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("log");
+/// lp.fs().create(&path, |_, file| {
+///     let file = file.unwrap();
+///     file.write("one, ", |_, result| result.unwrap());
+///     file.write("two", |_, result| result.unwrap());
+///     file.close(|_, result| result.unwrap());
+/// });
+/// lp.run();
+/// assert_eq!(std::fs::read(&path)?, b"one, two");
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct File {
+    opened: Rc<Opened<Fd>>,
+    moves: Moves,
+}
+
+impl File {
+    pub(super) fn new(lp: &Loop, name: Name, slot: Slot<Fd>) -> File {
+        File { opened: Opened::new(lp, name, slot), moves: Moves::default() }
+    }
+
+    /// Takes over a file of the standard library's. Its [`path`](File::path) is empty.
+    pub fn from_std(lp: &Loop, file: std::fs::File) -> File {
+        File::new(lp, name(""), Slot::new(fs::from_std(file)))
+    }
+
+    /// A second handle to the same open file, which shares its position.
+    pub fn try_clone_std(&self) -> io::Result<std::fs::File> {
+        let duplicate = self.opened.slot.with(|&fd| fs::duplicate(fd));
+        duplicate.during(format_args!("duplicate {}", self.opened.name))
+    }
+
+    /// The loop that it belongs to.
+    pub fn event_loop(&self) -> &Loop {
+        &self.opened.lp
+    }
+
+    /// The path that it was opened by.
+    pub fn path(&self) -> &Path {
+        &self.opened.name
+    }
+
+    fn ask<T: Send + 'static>(
+        &self,
+        op: Op<Name>,
+        company: Company,
+        attempt: impl FnOnce(&mut Inline, Fd) -> Option<Result<T>>,
+        work: impl FnOnce(Fd) -> Result<T> + Send + 'static,
+        done: impl FnOnce(&File, io::Result<T>) + 'static,
+    ) -> Request {
+        let moves = self.moves.clone();
+        let done = move |opened, result| done(&File { opened, moves }, result);
+        self.opened.ask(op, company, |inline, &fd| attempt(inline, fd), |&fd| work(fd), done)
+    }
+
+    fn looks(&self, verb: &'static str) -> Op<Name> {
+        looks(verb, self.opened.name.clone())
+    }
+
+    fn change<T: Send + 'static>(
+        &self,
+        verb: &'static str,
+        work: impl FnOnce(Fd) -> Result<T> + Send + 'static,
+        done: impl FnOnce(&File, io::Result<T>) + 'static,
+    ) -> Request {
+        self.ask(changes(verb, self.opened.name.clone()), Alone, |_, _| None, work, done)
+    }
+
+    /// Reads up to `limit` bytes from the position, and moves that on. None means the end.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("notes");
+    /// # std::fs::write(&path, "some notes")?;
+    /// fn print_rest(file: &uvrs::fs::File) {
+    ///     file.read(64 * 1024, |file, bytes| match bytes {
+    ///         Ok(bytes) if bytes.is_empty() => println!("the end"),
+    ///         Ok(bytes) => {
+    ///             println!("{} bytes", bytes.len());
+    ///             print_rest(file);
+    ///         }
+    ///         Err(error) => eprintln!("{error}"),
+    ///     });
+    /// }
+    /// lp.fs().open(&path, |_, file| print_rest(&file.unwrap()));
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn read(
+        &self,
+        limit: usize,
+        done: impl FnOnce(&File, io::Result<Vec<u8>>) + 'static,
+    ) -> Request {
+        let nothing_yet = || Consumed::nothing_yet(&self.opened.slot, &self.moves);
+        let on_pool = nothing_yet();
+        self.ask(
+            self.looks("read"),
+            Alone,
+            |inline, fd| {
+                Some(Ok(nothing_yet().of(transfer::read_inline(inline, fd, limit, None)?)))
+            },
+            move |fd| Ok(on_pool.of(transfer::read(fd, limit, None)?)),
+            |file, result| done(file, result.map(Consumed::take)),
+        )
+    }
+
+    /// Reads up to `limit` bytes from `offset`, and leaves the position alone.
+    pub fn read_at(
+        &self,
+        offset: u64,
+        limit: usize,
+        done: impl FnOnce(&File, io::Result<Vec<u8>>) + 'static,
+    ) -> Request {
+        self.ask(
+            self.looks("read"),
+            Shared,
+            |inline, fd| transfer::read_inline(inline, fd, limit, Some(offset)).map(Ok),
+            move |fd| transfer::read(fd, limit, Some(offset)),
+            done,
+        )
+    }
+
+    /// Writes all of `bytes` at the position, and moves that on.
+    pub fn write(
+        &self,
+        bytes: impl Into<Bytes>,
+        done: impl FnOnce(&File, io::Result<()>) + 'static,
+    ) -> Request {
+        let bytes = bytes.into();
+        self.moves.count_one();
+        self.change("write to", move |fd| transfer::write_all(fd, &bytes, None), done)
+    }
+
+    /// Writes all of `bytes` at `offset`, and leaves the position alone.
+    pub fn write_at(
+        &self,
+        offset: u64,
+        bytes: impl Into<Bytes>,
+        done: impl FnOnce(&File, io::Result<()>) + 'static,
+    ) -> Request {
+        let bytes = bytes.into();
+        self.change("write to", move |fd| transfer::write_all(fd, &bytes, Some(offset)), done)
+    }
+
+    /// Moves the position, and gives the new one.
+    pub fn seek(
+        &self,
+        to: SeekFrom,
+        done: impl FnOnce(&File, io::Result<u64>) + 'static,
+    ) -> Request {
+        self.moves.count_one();
+        self.change("seek in", move |fd| fs::seek(fd, to), done)
+    }
+
+    /// Sends `length` bytes from `offset`, or as many as there are, to a file, pipe or socket, and
+    /// gives their count. They need not pass through the process. A thread of the pool waits for as
+    /// long as `output` has no room.
+    #[cfg(unix)]
+    pub fn send_to(
+        &self,
+        output: impl Into<std::os::fd::OwnedFd>,
+        offset: u64,
+        length: usize,
+        done: impl FnOnce(&File, io::Result<usize>) + 'static,
+    ) -> Request {
+        let output = std::fs::File::from(output.into());
+        let send = move |fd| fs::send_file(fs::descriptor(&output), fd, offset, length);
+        self.ask(changes("send", self.opened.name.clone()), Shared, |_, _| None, send, done)
+    }
+
+    /// Gets its status.
+    pub fn stat(&self, done: impl FnOnce(&File, io::Result<Stat>) + 'static) -> Request {
+        self.ask(
+            self.looks("stat"),
+            Shared,
+            |inline, fd| inline.status(Target::Open(fd)),
+            fs::fstat,
+            done,
+        )
+    }
+
+    /// Cuts it, or extends it with zeros.
+    pub fn set_len(
+        &self,
+        length: u64,
+        done: impl FnOnce(&File, io::Result<()>) + 'static,
+    ) -> Request {
+        self.change("set the length of", move |fd| fs::set_len(fd, length), done)
+    }
+
+    /// Waits until its contents and status are on the disk.
+    pub fn sync_all(&self, done: impl FnOnce(&File, io::Result<()>) + 'static) -> Request {
+        self.change("sync", fs::sync_all, done)
+    }
+
+    /// Waits until its contents are on the disk.
+    pub fn sync_data(&self, done: impl FnOnce(&File, io::Result<()>) + 'static) -> Request {
+        self.change("sync", fs::sync_data, done)
+    }
+
+    /// Sets its permissions, such as `0o644`.
+    pub fn set_permissions(
+        &self,
+        mode: u32,
+        done: impl FnOnce(&File, io::Result<()>) + 'static,
+    ) -> Request {
+        self.change("set the permissions of", move |fd| fs::set_mode(Target::Open(fd), mode), done)
+    }
+
+    /// Sets its owner, its group or both.
+    pub fn set_owner(
+        &self,
+        uid: Option<u32>,
+        gid: Option<u32>,
+        done: impl FnOnce(&File, io::Result<()>) + 'static,
+    ) -> Request {
+        self.change("set the owner of", move |fd| fs::set_owner(Target::Open(fd), uid, gid), done)
+    }
+
+    /// Sets when it was last read and last changed.
+    pub fn set_times(
+        &self,
+        accessed: SetTime,
+        modified: SetTime,
+        done: impl FnOnce(&File, io::Result<()>) + 'static,
+    ) -> Request {
+        self.change(
+            "set the times of",
+            move |fd| fs::set_times(Target::Open(fd), accessed, modified),
+            done,
+        )
+    }
+
+    /// Closes it after the operations already asked for. Later ones fail with `EBADF`.
+    pub fn close(&self, done: impl FnOnce(&Loop, io::Result<()>) + 'static) -> Request {
+        let this = self.clone();
+        self.opened.close(move |_, result| done(this.event_loop(), result))
+    }
+}
+
+impl fmt::Debug for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("File").field(&self.path()).finish()
+    }
+}

@@ -1,0 +1,53 @@
+//! Files and folders.
+//!
+//! [`Loop::fs`] has the operations on paths, and [`File`] and [`Dir`] those on what is open.
+
+mod attributes;
+pub mod blocking;
+mod contents;
+mod dir;
+mod file;
+mod line;
+mod names;
+mod op;
+mod opened;
+mod transfer;
+
+pub use dir::{Dir, DirEntry};
+pub use file::File;
+pub use uvrs_sys::fs::{
+    Access, CopyOptions, FileType, FsStat, LinkKind, Reflink, SetTime, Stat, Timestamp,
+};
+
+use crate::Loop;
+
+/// A loop's operations on paths.
+///
+/// None blocks the loop. Each runs on the pool, or on the spot if the file is local, cached and
+/// small, and calls back in a later poll phase. They run side by side, so start one that depends on
+/// another from that one's callback.
+///
+/// Each gives a [`Request`](crate::Request) to cancel it with. One that is cancelled has done
+/// nothing, and fails with `ECANCELED`. Dropping the loop cancels nothing: changes already asked
+/// for are still made, an exit waits for them, and what was opened for no one is closed.
+///
+/// ```
+/// # let lp = uvrs::Loop::new()?;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("notes.txt");
+/// lp.fs().write(path.clone(), "hello", |lp, written| {
+///     written.unwrap();
+///     lp.fs().read(path, |_, bytes| assert_eq!(bytes.unwrap(), b"hello"));
+/// });
+/// lp.run();
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Fs<'a>(&'a Loop);
+
+impl Loop {
+    /// The operations on files and folders.
+    pub fn fs(&self) -> Fs<'_> {
+        Fs(self)
+    }
+}

@@ -1,0 +1,187 @@
+//! Folders, links, and moving and removing files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use uvrs_sys::fs::{self, LinkKind};
+
+use super::blocking::with_template;
+use super::op::{changes, looks, name, pair};
+use super::opened::Slot;
+use super::{Dir, DirEntry, Fs, dir};
+use crate::{Loop, Request};
+
+impl Fs<'_> {
+    /// Lists a folder in the order of its names' bytes, leaving out `.` and `..`.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("notes.txt");
+    /// # std::fs::write(&path, "hello")?;
+    /// lp.fs().read_dir(folder.path(), |_, entries| {
+    ///     assert_eq!(entries.unwrap()[0].name, "notes.txt");
+    /// });
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn read_dir(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<Vec<DirEntry>>) + 'static,
+    ) -> Request {
+        looks("list", name(path)).run(self.0, |path| dir::list(path), done)
+    }
+
+    /// Opens a folder, to read it some entries at a time.
+    pub fn open_dir(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<Dir>) + 'static,
+    ) -> Request {
+        let path = name(path);
+        looks("open", path.clone()).run(
+            self.0,
+            |path| Ok(Slot::new(fs::Dir::open(path)?.into())),
+            |lp, slot| done(lp, slot.map(|slot| Dir::new(lp, path, slot))),
+        )
+    }
+
+    /// Creates a folder.
+    pub fn create_dir(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        self.create_dir_with(path, 0o777, done)
+    }
+
+    /// Creates a folder with the permissions in `mode` that the process's mask allows.
+    pub fn create_dir_with(
+        self,
+        path: impl AsRef<Path>,
+        mode: u32,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("create the folder", name(path)).run(
+            self.0,
+            move |path| fs::create_dir(path, mode),
+            done,
+        )
+    }
+
+    /// Creates a folder and those above it, unless they exist.
+    pub fn create_dir_all(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("create the folder", name(path)).run(
+            self.0,
+            |path| Ok(std::fs::create_dir_all(&**path)?),
+            done,
+        )
+    }
+
+    /// Creates a folder that only this user can enter, and gives its path, which is `prefix` and
+    /// six random characters. Removing it is up to the caller.
+    pub fn create_temp_dir(
+        self,
+        prefix: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<PathBuf>) + 'static,
+    ) -> Request {
+        changes("create a folder like", name(prefix)).run(
+            self.0,
+            |prefix| Ok(with_template(prefix, fs::create_temp_dir)?.1),
+            done,
+        )
+    }
+
+    /// Removes an empty folder.
+    pub fn remove_dir(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("remove the folder", name(path)).run(self.0, |path| fs::remove_dir(path), done)
+    }
+
+    /// Removes a folder and all that is in it, without following symbolic links.
+    pub fn remove_dir_all(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("remove the folder", name(path)).run(
+            self.0,
+            |path| Ok(std::fs::remove_dir_all(&**path)?),
+            done,
+        )
+    }
+
+    /// Removes a name of anything but a folder.
+    pub fn remove_file(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("remove", name(path)).run(self.0, |path| fs::remove_file(path), done)
+    }
+
+    /// Moves a file or folder, replacing what is at `to`.
+    pub fn rename(
+        self,
+        from: impl AsRef<Path>,
+        to: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("rename", pair(from, to)).run(self.0, |paths| fs::rename(&paths.0, &paths.1), done)
+    }
+
+    /// Gives a file another name.
+    pub fn hard_link(
+        self,
+        original: impl AsRef<Path>,
+        link: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("link", pair(link, original)).run(
+            self.0,
+            |paths| fs::hard_link(&paths.1, &paths.0),
+            done,
+        )
+    }
+
+    /// Creates a symbolic link.
+    pub fn symlink(
+        self,
+        original: impl AsRef<Path>,
+        link: impl AsRef<Path>,
+        kind: LinkKind,
+        done: impl FnOnce(&Loop, io::Result<()>) + 'static,
+    ) -> Request {
+        changes("link", pair(link, original)).run(
+            self.0,
+            move |paths| fs::symlink(&paths.1, &paths.0, kind),
+            done,
+        )
+    }
+
+    /// Gets what a symbolic link holds.
+    pub fn read_link(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<PathBuf>) + 'static,
+    ) -> Request {
+        looks("read the link", name(path)).run(self.0, |path| fs::read_link(path), done)
+    }
+
+    /// Gets a file's absolute path, without symbolic links.
+    pub fn canonicalize(
+        self,
+        path: impl AsRef<Path>,
+        done: impl FnOnce(&Loop, io::Result<PathBuf>) + 'static,
+    ) -> Request {
+        looks("resolve", name(path)).run(self.0, |path| fs::canonicalize(path), done)
+    }
+}

@@ -1,0 +1,109 @@
+//! What open files and open folders share: ordered operations, and closing exactly once.
+
+use std::io;
+use std::rc::Rc;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use uvrs_core::fs::Inline;
+use uvrs_sys::{Error, Result};
+
+use super::line::{Company, Line};
+use super::op::{Name, Op, changes};
+use crate::{Loop, LoopRef, Request};
+
+/// Something that the system has opened.
+pub(super) trait Resource: Send + Sync + 'static {
+    fn close(self) -> Result<()>;
+
+    /// Closes it if that cannot block. It is then dropped without `close`.
+    fn close_inline(&self, _: &mut Inline) -> Option<Result<()>> {
+        None
+    }
+}
+
+/// Owns a resource until it is closed. If nothing else has by the time that this is dropped,
+/// because the loop has gone, that closes it.
+pub(super) struct Slot<R: Resource>(RwLock<Option<R>>);
+
+impl<R: Resource> Slot<R> {
+    pub fn new(resource: R) -> Slot<R> {
+        Slot(RwLock::new(Some(resource)))
+    }
+
+    pub fn with<T>(&self, work: impl FnOnce(&R) -> Result<T>) -> Result<T> {
+        work(self.0.read().unwrap_or_else(PoisonError::into_inner).as_ref().ok_or(Error::EBADF)?)
+    }
+
+    fn take(&self) -> Option<R> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn close_inline(&self, inline: &mut Inline) -> Option<Result<()>> {
+        let mut resource = self.0.try_write().ok()?;
+        resource.as_ref()?.close_inline(inline).inspect(|_| *resource = None)
+    }
+}
+
+impl<R: Resource> Drop for Slot<R> {
+    fn drop(&mut self) {
+        self.take().map(R::close);
+    }
+}
+
+/// The loop's side of an open file or folder. Each of its requests holds on to it.
+pub(super) struct Opened<R: Resource> {
+    pub lp: LoopRef,
+    pub name: Name,
+    pub slot: Arc<Slot<R>>,
+    line: Arc<Line>,
+}
+
+impl<R: Resource> Opened<R> {
+    pub fn new(lp: &Loop, name: Name, slot: Slot<R>) -> Rc<Opened<R>> {
+        Rc::new(Opened { lp: lp.to_ref(), name, slot: Arc::new(slot), line: Arc::default() })
+    }
+
+    /// Does `attempt` on the loop if it can, and otherwise `work` on the pool in its turn. Nothing
+    /// is done on the loop while anything is on the pool, so that is in its turn as well.
+    pub fn ask<T: Send + 'static>(
+        self: &Rc<Self>,
+        op: Op<Name>,
+        company: Company,
+        attempt: impl FnOnce(&mut Inline, &R) -> Option<Result<T>>,
+        work: impl FnOnce(&R) -> Result<T> + Send + 'static,
+        done: impl FnOnce(Rc<Self>, io::Result<T>) + 'static,
+    ) -> Request {
+        let (this, slot, place) = (self.clone(), self.slot.clone(), self.line.join(company));
+        op.try_inline(
+            &self.lp,
+            |inline, _| self.slot.with(|it| attempt(inline, it).transpose()).transpose(),
+            move |_| {
+                place.wait_for_turn();
+                slot.with(work)
+            },
+            move |_, result| done(this, result),
+        )
+    }
+
+    pub fn close(&self, done: impl FnOnce(&Loop, io::Result<()>) + 'static) -> Request {
+        let (slot, place) = (self.slot.clone(), self.line.join(Company::Alone));
+        changes("close", self.name.clone()).try_inline(
+            &self.lp,
+            |inline, _| self.slot.close_inline(inline),
+            move |_| {
+                place.wait_for_turn();
+                slot.take().ok_or(Error::EBADF)?.close()
+            },
+            done,
+        )
+    }
+}
+
+impl<R: Resource> Drop for Opened<R> {
+    fn drop(&mut self) {
+        // Closing can take long, so it is a request like any other.
+        if self.lp.is_open() && self.slot.with(|_| Ok(())).is_ok() {
+            self.close(|_, _| {});
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Reads into new buffers, and whole writes.
+
+use std::io::{IoSlice, IoSliceMut, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use uvrs_core::fs::Inline;
+use uvrs_sys::fs::{self, OpenFlags};
+use uvrs_sys::{Error, Fd, Result};
+
+use super::opened::Slot;
+
+/// No system reads more at once.
+const MAX_READ: usize = i32::MAX as usize;
+
+pub(super) fn read(fd: Fd, limit: usize, offset: Option<u64>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if limit > 0 {
+        bytes.try_reserve_exact(limit.min(MAX_READ))?;
+        fs::read_into_spare(fd, &mut bytes, offset)?;
+    }
+    Ok(fitted(bytes))
+}
+
+pub(super) fn read_inline(
+    inline: &mut Inline,
+    fd: Fd,
+    limit: usize,
+    offset: Option<u64>,
+) -> Option<Vec<u8>> {
+    let mut bytes = inline.could_copy(limit).then(|| vec![0; limit])?;
+    let count = inline.read(fd, &mut [IoSliceMut::new(&mut bytes)], offset)?;
+    bytes.truncate(count);
+    Some(fitted(bytes))
+}
+
+/// So that a program that keeps many short reads does not keep the room for long ones.
+fn fitted(mut bytes: Vec<u8>) -> Vec<u8> {
+    if bytes.len() < bytes.capacity() / 2 {
+        bytes.shrink_to_fit();
+    }
+    bytes
+}
+
+pub(super) fn write_all(fd: Fd, bytes: &[u8], offset: Option<u64>) -> Result<()> {
+    let mut written = 0;
+    while written < bytes.len() {
+        let at = offset.map(|offset| offset.saturating_add(written as u64));
+        written += match fs::write(fd, &[IoSlice::new(&bytes[written..])], at)? {
+            0 => return Err(Error::EIO),
+            count => count,
+        };
+    }
+    Ok(())
+}
+
+/// Makes or opens the file with `how`, writes to it and closes it, which can fail too.
+pub(super) fn write_file(path: &Path, how: OpenFlags, bytes: &[u8]) -> Result<()> {
+    let fd = fs::open(path, OpenFlags::WRITE_ONLY | OpenFlags::CREATE | how, 0o666)?;
+    write_all(fd, bytes, None).and(fs::close(fd))
+}
+
+/// Counts the writes and seeks asked of a file, which set its position anew.
+#[derive(Clone, Default)]
+pub(super) struct Moves(Arc<AtomicU64>);
+
+impl Moves {
+    pub fn count_one(&self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}
+
+/// Bytes that a read has moved the position past. If no one takes them, because the loop has been
+/// dropped, the position goes back for whoever else has the file.
+pub(super) struct Consumed {
+    bytes: Vec<u8>,
+    slot: Arc<Slot<Fd>>,
+    moves: Moves,
+    moves_before: u64,
+}
+
+impl Consumed {
+    pub fn nothing_yet(slot: &Arc<Slot<Fd>>, moves: &Moves) -> Consumed {
+        let moves_before = moves.0.load(Relaxed);
+        Consumed { bytes: Vec::new(), slot: slot.clone(), moves: moves.clone(), moves_before }
+    }
+
+    pub fn of(mut self, bytes: Vec<u8>) -> Consumed {
+        self.bytes = bytes;
+        self
+    }
+
+    pub fn take(mut self) -> Vec<u8> {
+        std::mem::take(&mut self.bytes)
+    }
+}
+
+impl Drop for Consumed {
+    fn drop(&mut self) {
+        if !self.bytes.is_empty() && self.moves.0.load(Relaxed) == self.moves_before {
+            // A pipe can't go back, and there is no one to tell.
+            let back = SeekFrom::Current(-(self.bytes.len() as i64));
+            let _ = self.slot.with(|&fd| fs::seek(fd, back));
+        }
+    }
+}

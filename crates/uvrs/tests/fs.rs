@@ -1,0 +1,272 @@
+//! Files and folders through the Rust API.
+
+use std::cell::RefCell;
+use std::fs::OpenOptions;
+use std::io::{self, Read, SeekFrom};
+use std::path::Path;
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
+
+use tempfile::tempdir;
+use uvrs::fs::{Access, CopyOptions, File, FileType, SetTime, blocking};
+use uvrs::{Code, ErrorExt, Loop};
+
+/// Calls a method with a callback, runs the loop, and gives what the callback got.
+macro_rules! wait {
+    ($lp:expr, $target:expr, $method:ident($($argument:expr),*)) => {{
+        let got = Rc::new(RefCell::new(None));
+        let slot = got.clone();
+        $target.$method($($argument,)* move |_, result| *slot.borrow_mut() = Some(result));
+        assert!(got.borrow().is_none(), "called back from inside the call");
+        $lp.run();
+        got.take().expect("never called back")
+    }};
+}
+
+fn code<T: std::fmt::Debug>(result: io::Result<T>) -> Code {
+    result.unwrap_err().code().unwrap()
+}
+
+fn open_for_both(lp: &Loop, path: &Path) -> File {
+    let mut options = OpenOptions::new();
+    wait!(lp, lp.fs(), open_with(path, options.read(true).write(true).create(true))).unwrap()
+}
+
+#[test]
+fn whole_files_of_any_size_come_back_as_written() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let path = folder.path().join("a file é");
+    for size in [5 << 20, 300_000, 70_000, 4097, 4096, 1, 0] {
+        let bytes: Vec<u8> = (0..size).map(|_| fastrand::u8(..)).collect();
+        wait!(lp, lp.fs(), write(&path, bytes.clone())).unwrap();
+        assert!(wait!(lp, lp.fs(), read(&path)).unwrap() == bytes, "{size} bytes");
+        let file = wait!(lp, lp.fs(), open(&path)).unwrap();
+        assert!(wait!(lp, file, read(size + 10)).unwrap() == bytes, "{size} bytes");
+        assert!(wait!(lp, file, read(10)).unwrap().is_empty());
+    }
+    wait!(lp, lp.fs(), append(&path, "a")).unwrap();
+    wait!(lp, lp.fs(), append(&path, "b")).unwrap();
+    assert_eq!(wait!(lp, lp.fs(), read(&path)).unwrap(), b"ab");
+}
+
+#[test]
+fn errors_name_the_operation_and_the_paths() {
+    let lp = Loop::new().unwrap();
+    for _ in 0..4 {
+        let error = wait!(lp, lp.fs(), read("no\nsuch")).unwrap_err();
+        assert!(error.to_string().starts_with(r#"read "no\nsuch": "#), "{error}");
+    }
+    let error = wait!(lp, lp.fs(), rename("no such", "other")).unwrap_err();
+    assert_eq!(error.kind(), io::ErrorKind::NotFound);
+    assert_eq!(
+        error.to_string(),
+        r#"rename "no such" to "other": no such file or directory (ENOENT)"#
+    );
+    assert_eq!(code(wait!(lp, lp.fs(), stat("a\0b"))), Code::EINVAL);
+}
+
+#[test]
+fn a_files_operations_take_effect_in_the_order_asked() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let file = open_for_both(&lp, &folder.path().join("f"));
+    let mut expected = String::new();
+    for number in 0..2000 {
+        // Long enough for several threads to take a hand.
+        let line = format!("{number:>4000}\n");
+        expected += &line;
+        file.write(line, |_, result| result.unwrap());
+        let size = expected.len() as u64;
+        file.stat(move |_, stat| assert_eq!(stat.unwrap().size, size));
+    }
+    file.seek(SeekFrom::Start(0), |_, result| assert_eq!(result.unwrap(), 0));
+    file.read(usize::from(u16::MAX) << 8, move |_, all| {
+        assert!(all.unwrap() == expected.as_bytes())
+    });
+    file.close(|_, result| result.unwrap());
+    assert_eq!(code(wait!(lp, file, stat())), Code::EBADF);
+    assert_eq!(code(wait!(lp, file, close())), Code::EBADF);
+}
+
+#[test]
+fn offsets_leave_the_position_alone() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let file = open_for_both(&lp, &folder.path().join("f"));
+    wait!(lp, file, write_at(2, "cdefgh")).unwrap();
+    wait!(lp, file, write("ab")).unwrap();
+    wait!(lp, file, set_len(6)).unwrap();
+    wait!(lp, file, sync_data()).unwrap();
+    assert_eq!(wait!(lp, file, read_at(1, 99)).unwrap(), b"bcdef");
+    assert_eq!(wait!(lp, file, read(0)).unwrap(), b"");
+    assert_eq!(wait!(lp, file, read(2)).unwrap(), b"cd");
+    assert_eq!(code(wait!(lp, file, read_at(u64::MAX, 1))), Code::EINVAL);
+}
+
+#[test]
+fn folders_are_listed_in_order_or_read_in_batches() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let top = wait!(lp, lp.fs(), create_temp_dir(folder.path().join("top-"))).unwrap();
+    wait!(lp, lp.fs(), create_dir_all(top.join("b/deep"))).unwrap();
+    wait!(lp, lp.fs(), create_dir(top.join("a"))).unwrap();
+    let file = wait!(lp, lp.fs(), create_temp_file(top.join("c"))).unwrap();
+    wait!(lp, lp.fs(), rename(file.path(), top.join("c"))).unwrap();
+
+    let entries = wait!(lp, lp.fs(), read_dir(&top)).unwrap();
+    assert_eq!(entries.iter().map(|entry| &entry.name).collect::<Vec<_>>(), ["a", "b", "c"]);
+    assert!(matches!(entries[0].file_type, FileType::Dir | FileType::Unknown));
+    let dir = wait!(lp, lp.fs(), open_dir(&top)).unwrap();
+    assert_eq!([(); 3].map(|()| wait!(lp, dir, read(2)).unwrap().len()), [2, 1, 0]);
+
+    assert_eq!(code(wait!(lp, lp.fs(), remove_dir(&top))), Code::ENOTEMPTY);
+    wait!(lp, lp.fs(), remove_dir_all(&top)).unwrap();
+    assert_eq!(code(blocking::access(&top, Access::empty())), Code::ENOENT);
+}
+
+#[test]
+fn a_copy_can_refuse_to_replace_and_times_can_be_set() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let (from, to) = (folder.path().join("from"), folder.path().join("to"));
+    std::fs::write(&from, "text").unwrap();
+    wait!(lp, lp.fs(), copy(&from, &to)).unwrap();
+    let only_new = CopyOptions { create_new: true, ..CopyOptions::default() };
+    assert_eq!(code(blocking::copy_with(&from, &to, only_new)), Code::EEXIST);
+    assert_eq!(std::fs::read(&to).unwrap(), b"text");
+
+    let time = SystemTime::UNIX_EPOCH - Duration::from_millis(1500);
+    wait!(lp, lp.fs(), set_times(&to, SetTime::Keep, time.into())).unwrap();
+    assert_eq!(std::fs::metadata(&to).unwrap().modified().unwrap(), time);
+    assert_eq!(wait!(lp, lp.fs(), stat(&to)).unwrap().modified(), time);
+    assert!(wait!(lp, lp.fs(), statfs(&to)).unwrap().block_size > 0);
+}
+
+#[test]
+fn a_read_that_no_one_received_is_not_lost() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let path = folder.path().join("f");
+    std::fs::write(&path, "abcdef").unwrap();
+    let file = wait!(lp, lp.fs(), open(&path)).unwrap();
+    let mut other = file.try_clone_std().unwrap();
+    assert_eq!(wait!(lp, file, read(2)).unwrap(), b"ab");
+    file.read(2, |_, _| unreachable!());
+    while io::Seek::stream_position(&mut other).unwrap() != 4 {
+        std::thread::yield_now();
+    }
+    drop(lp);
+    while io::Seek::stream_position(&mut other).unwrap() != 2 {
+        std::thread::yield_now();
+    }
+    assert_eq!(io::read_to_string(other).unwrap(), "cdef");
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::ffi::OsStr;
+    use std::io::Write;
+    use std::os::fd::OwnedFd;
+    use std::os::unix::ffi::OsStrExt;
+
+    use uvrs::fs::LinkKind;
+
+    use super::*;
+
+    fn adopt(lp: &Loop, end: impl Into<OwnedFd>) -> File {
+        File::from_std(lp, end.into().into())
+    }
+
+    #[test]
+    fn links_are_followed_or_not_as_asked() {
+        let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+        let odd = OsStr::from_bytes(if cfg!(target_os = "linux") { b"\xff" } else { b"f" });
+        let [file, soft, hard] =
+            [odd, "soft".as_ref(), "hard".as_ref()].map(|it| folder.path().join(it));
+        wait!(lp, lp.fs(), write(&file, "text")).unwrap();
+        wait!(lp, lp.fs(), symlink(odd, &soft, LinkKind::File)).unwrap();
+        wait!(lp, lp.fs(), hard_link(&file, &hard)).unwrap();
+        wait!(lp, lp.fs(), set_permissions(&soft, 0o640)).unwrap();
+        wait!(lp, lp.fs(), set_symlink_times(&soft, SetTime::Now, SystemTime::UNIX_EPOCH.into()))
+            .unwrap();
+
+        let (through, itself) =
+            (wait!(lp, lp.fs(), stat(&soft)).unwrap(), wait!(lp, lp.fs(), lstat(&soft)).unwrap());
+        assert_eq!((through.is_file(), through.nlink, through.permissions()), (true, 2, 0o640));
+        assert!(itself.is_symlink() && itself.mtime.seconds == 0 && through.mtime.seconds > 0);
+        assert_eq!(wait!(lp, lp.fs(), read_link(&soft)).unwrap(), odd);
+        assert_eq!(wait!(lp, lp.fs(), canonicalize(&soft)).unwrap(), file.canonicalize().unwrap());
+        wait!(lp, lp.fs(), remove_file(&file)).unwrap();
+        wait!(lp, lp.fs(), set_symlink_owner(&soft, Some(itself.uid), None)).unwrap();
+        assert_eq!(code(wait!(lp, lp.fs(), set_owner(&soft, None, None))), Code::ENOENT);
+    }
+
+    #[test]
+    fn a_range_is_sent_to_a_pipe() {
+        let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+        let (file, (reader, writer)) =
+            (open_for_both(&lp, &folder.path().join("f")), io::pipe().unwrap());
+        file.write("0123456789", |_, result| result.unwrap());
+        assert_eq!(wait!(lp, file, send_to(writer, 7, usize::MAX)).unwrap(), 3);
+        assert_eq!(io::read_to_string(reader).unwrap(), "789");
+    }
+
+    #[test]
+    fn dropping_a_file_closes_it_after_its_writes() {
+        let (lp, (reader, writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
+        adopt(&lp, writer).write("last words", |_, result| result.unwrap());
+        lp.run();
+        assert_eq!(io::read_to_string(reader).unwrap(), "last words");
+    }
+
+    #[test]
+    fn a_dropped_loop_still_writes_all_that_was_not_cancelled_and_then_closes() {
+        let (lp, (mut reader, writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
+        let file = adopt(&lp, writer);
+        // More than the pipe holds, so that the rest have to wait.
+        let mut expected = vec![b'.'; 1 << 20];
+        file.write(expected.clone(), |_, _| unreachable!());
+        let mut cancelled = 0;
+        for number in 0..1000 {
+            let line = format!("{number}\n");
+            let request = file.write(line.clone(), |_, _| unreachable!());
+            if number % 3 == 0 && request.cancel() {
+                cancelled += 1;
+            } else {
+                expected.extend(line.bytes());
+            }
+        }
+        drop((lp, file));
+        let mut written = Vec::new();
+        reader.read_to_end(&mut written).unwrap();
+        assert!(cancelled > 0 && written == expected);
+    }
+
+    #[test]
+    fn a_cancelled_read_takes_nothing() {
+        let (lp, (reader, mut writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
+        let file = adopt(&lp, reader);
+        let got = Rc::new(RefCell::new(Vec::new()));
+        // More than the pool has threads, so that the last are certain to be queued.
+        let reads: Vec<_> = (0..200)
+            .map(|_| {
+                let got = got.clone();
+                file.read(1, move |_, result| match result {
+                    Ok(bytes) => got.borrow_mut().extend(bytes),
+                    Err(error) => assert_eq!(error.code(), Some(Code::ECANCELED)),
+                })
+            })
+            .collect();
+        let started = reads.into_iter().rev().filter(|read| !read.cancel()).count();
+        writer.write_all(&[7; 200]).unwrap();
+        lp.run();
+        assert_eq!(got.borrow().len(), started);
+        assert_eq!(wait!(lp, file, read(999)).unwrap().len(), 200 - started);
+    }
+
+    #[test]
+    fn a_file_opened_for_a_dropped_loop_is_closed() {
+        let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+        let fifo = folder.path().join("fifo");
+        assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+        lp.fs().open_with(&fifo, OpenOptions::new().write(true), |_, _| unreachable!());
+        drop(lp);
+        // This ends only when the writing end has been opened and then closed.
+        assert_eq!(std::fs::read(&fifo).unwrap(), b"");
+    }
+}
