@@ -1567,6 +1567,28 @@ UV_EXTERN int uv_dlsym(uv_lib_t* lib, const char* name, void** ptr);
 /* The message of the last failure of `uv_dlopen` or `uv_dlsym`. */
 UV_EXTERN const char* uv_dlerror(const uv_lib_t* lib);
 
+/* ==== Functions: dns ========================================================================= */
+
+/* Finds the addresses of `node`, `service` or both. Without a callback it blocks, and leaves them
+ * in `req->addrinfo`. */
+UV_EXTERN int uv_getaddrinfo(uv_loop_t* loop,
+                             uv_getaddrinfo_t* req,
+                             uv_getaddrinfo_cb getaddrinfo_cb,
+                             const char* node,
+                             const char* service,
+                             const struct addrinfo* hints);
+
+/* Frees the addresses that `uv_getaddrinfo` found. Null is ignored. */
+UV_EXTERN void uv_freeaddrinfo(struct addrinfo* ai);
+
+/* Finds the names of an IP address and its port. Without a callback it blocks, and leaves them in
+ * `req->host` and `req->service`. */
+UV_EXTERN int uv_getnameinfo(uv_loop_t* loop,
+                             uv_getnameinfo_t* req,
+                             uv_getnameinfo_cb getnameinfo_cb,
+                             const struct sockaddr* addr,
+                             int flags);
+
 /* ==== Functions: error ======================================================================= */
 
 /* The message for an error code. */
@@ -2077,6 +2099,16 @@ UV_EXTERN int uv_get_process_title(char* buffer, size_t size);
 
 /* Sets the process's title, cut to the length of its original command line. */
 UV_EXTERN int uv_set_process_title(const char* title);
+
+/* ==== Functions: random ====================================================================== */
+
+/* Fills `buf` with strong random bytes: at once if `cb` is null, when `loop` and `req` may be too. */
+UV_EXTERN int uv_random(uv_loop_t* loop,
+                        uv_random_t* req,
+                        void* buf,
+                        size_t buflen,
+                        unsigned int flags,
+                        uv_random_cb cb);
 
 /* ==== Functions: stream ====================================================================== */
 

@@ -25,6 +25,12 @@ pub(crate) unsafe fn copy_truncated(text: &[u8], buffer: *mut c_char, size: usiz
     length
 }
 
+/// Writes as much of `text` as fits in a C array with a NUL after it.
+pub(crate) unsafe fn fill_array<const N: usize>(array: *mut [c_char; N], text: &[u8]) {
+    // SAFETY: the caller vouches for the array.
+    unsafe { copy_truncated(text, array.cast(), N) };
+}
+
 /// A buffer of the caller's whose size is passed by pointer: the room in, the length out.
 pub(crate) struct TextOut<'a> {
     buffer: *mut c_char,

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ptr;
 
 use uvrs_core::Frontend;
-use uvrs_core::pool::{JobId, Lane};
+use uvrs_core::pool::{self, JobId, Lane};
 use uvrs_sys::{Error, Result};
 
 use crate::abi::*;
@@ -35,7 +35,7 @@ pub(crate) struct Job {
 // SAFETY: by libuv's contract, a request and its buffers are the library's until its callback.
 unsafe impl Send for Job {}
 
-impl uvrs_core::pool::Job for Job {
+impl pool::Job for Job {
     const THREAD_NAME: &str = "libuv-worker";
 
     fn run(&mut self) {
@@ -78,6 +78,17 @@ impl Job {
         let id = core.submit(lane, self)?;
         // SAFETY: the request is in place until this thread reports it.
         unsafe { (*request).reserved[0] = ptr::without_provenance_mut(id.0 as usize) };
+        Ok(())
+    }
+
+    /// Like [`Job::submit`], but an `instant` job, which is short and cannot block, runs here
+    /// unless requests must queue. Its callback still comes later.
+    pub fn start(mut self, core: &mut Core, lane: Lane, instant: bool) -> Result<()> {
+        if !instant || pool::of::<C>().saturated() {
+            return self.submit(core, lane);
+        }
+        pool::Job::run(&mut self);
+        core.complete(self, Ok(()));
         Ok(())
     }
 

@@ -17,6 +17,7 @@ pub mod hook;
 pub mod metrics;
 pub mod poll;
 pub mod pool;
+pub mod random;
 mod spin;
 pub mod stream;
 pub mod timer;

@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod callback;
+mod dns;
 mod error;
 mod event_loop;
 mod frontend;
@@ -31,12 +32,14 @@ pub mod os;
 #[cfg(unix)]
 mod poll;
 mod queues;
+mod random;
 mod stream;
 mod timer;
 mod wake;
 mod work;
 
 pub use bytes::Bytes;
+pub use dns::{Dns, Names};
 pub use error::{Code, ErrorExt};
 pub use event_loop::{Loop, LoopRef};
 pub use handle::Handle;

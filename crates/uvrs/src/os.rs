@@ -206,3 +206,18 @@ pub fn user(uid: u32) -> io::Result<User> {
 pub fn group(gid: u32) -> io::Result<Group> {
     sys::group(gid).during(format_args!("find group {gid}"))
 }
+
+/// Fills `buffer` with cryptographically strong random bytes.
+///
+/// Just after the machine starts this may block, which [`Loop::random`](crate::Loop::random)
+/// never does.
+///
+/// ```
+/// let mut key = [0; 32];
+/// uvrs::os::fill_random(&mut key)?;
+/// assert_ne!(key, [0; 32]);
+/// # std::io::Result::Ok(())
+/// ```
+pub fn fill_random(buffer: &mut [u8]) -> io::Result<()> {
+    uvrs_sys::random::fill(buffer).during("get random bytes")
+}

@@ -178,6 +178,25 @@ impl Loop {
         self.enqueue(Some(Box::new(Stage::<F, T>::Queued(work))), lane, lasting, completion)
     }
 
+    /// Runs a job of the library's own. One that is `instant`, which means short and unable to
+    /// block, runs here unless requests must queue. `done` still comes later.
+    pub(crate) fn start<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        instant: bool,
+        work: impl FnOnce() -> Result<T, Code> + Send + 'static,
+        done: impl FnOnce(&Loop, Result<T, Code>) + 'static,
+    ) -> Request {
+        if instant && !pool::of::<Rust>().saturated() {
+            let result = work();
+            self.defer(move |lp| done(lp, result));
+            return Request::default();
+        }
+        self.submit(lane, false, work, move |lp, result| {
+            done(lp, result.unwrap_or_else(|error| Err(error.into_code())));
+        })
+    }
+
     /// Runs `callback` in the next poll phase, as if it were the completion of a job.
     #[inline]
     pub(crate) fn defer(&self, callback: impl FnOnce(&Loop) + 'static) {

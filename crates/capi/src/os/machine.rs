@@ -24,8 +24,8 @@ pub unsafe extern "C" fn uv_os_gethostname(buffer: *mut c_char, size: *mut usize
 pub unsafe extern "C" fn uv_os_uname(buffer: *mut uv_utsname_t) -> c_int {
     let field = |name: OsString| {
         let mut field = [0; 256];
-        // SAFETY: the array has this length.
-        unsafe { text::copy_truncated(name.as_bytes(), field.as_mut_ptr(), field.len()) };
+        // SAFETY: the array is ours.
+        unsafe { text::fill_array(&mut field, name.as_bytes()) };
         field
     };
     let names = os::uname().map(|names| uv_utsname_t {

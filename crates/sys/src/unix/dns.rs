@@ -92,6 +92,8 @@ pub fn lookup(
 
 /// The flag for [`reverse`] that makes an address without a name an error.
 pub const NAME_REQUIRED: i32 = libc::NI_NAMEREQD;
+/// The flag for [`reverse`] that names a UDP port, not a TCP one.
+pub const NAME_DATAGRAM: i32 = libc::NI_DGRAM;
 
 /// The names of an address's host and service. `flags` are the platform's `NI_` flags.
 pub fn reverse(address: SocketAddr, flags: i32) -> Result<(CString, CString)> {

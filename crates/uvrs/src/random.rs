@@ -1,0 +1,36 @@
+//! Random bytes.
+
+use std::io;
+
+use uvrs_core::pool::Lane;
+use uvrs_core::random;
+
+use crate::error::During;
+use crate::{Loop, Request};
+
+impl Loop {
+    /// Gets `length` cryptographically strong random bytes. The limit is one less than 2 GiB.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// lp.random(16, |_, token| assert_eq!(token.unwrap().len(), 16));
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn random(
+        &self,
+        length: usize,
+        callback: impl FnOnce(&Loop, io::Result<Vec<u8>>) + 'static,
+    ) -> Request {
+        let make = move || {
+            random::check_length(length)?;
+            let mut bytes = Vec::new();
+            bytes.try_reserve_exact(length)?;
+            bytes.resize(length, 0);
+            uvrs_sys::random::fill(&mut bytes).map(|()| bytes)
+        };
+        self.start(Lane::File, random::is_instant(length), make, move |lp, bytes| {
+            callback(lp, bytes.during(format_args!("get {length} random bytes")));
+        })
+    }
+}
