@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint};
 use std::time::{Duration, SystemTime};
 
-use uvrs_sys::{Error, os};
+use uvrs_sys::{Error, Time, os};
 
 use crate::abi::{
     UV_CLOCK_MONOTONIC, UV_CLOCK_REALTIME, uv_clock_id, uv_timespec64_t, uv_timeval64_t,
@@ -18,7 +18,7 @@ fn time_of_day() -> Duration {
 /// Nanoseconds on a clock that never goes back.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uv_hrtime() -> u64 {
-    os::monotonic_time().as_nanos() as u64
+    Time::now().0
 }
 
 /// Reads the monotonic clock or the time of day.
@@ -31,7 +31,7 @@ pub unsafe extern "C" fn uv_clock_gettime(
         return Error::EFAULT.code();
     }
     let now = match clock_id {
-        UV_CLOCK_MONOTONIC => os::monotonic_time(),
+        UV_CLOCK_MONOTONIC => Duration::from_nanos(Time::now().0),
         UV_CLOCK_REALTIME => time_of_day(),
         _ => return Error::EINVAL.code(),
     };

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::time::Duration;
 
-use uvrs_sys::{check, os, retry};
+use uvrs_sys::{Time, check, retry};
 
 use super::{checked, require};
 use crate::abi::{uv_barrier_t, uv_cond_t, uv_mutex_t, uv_sem_t};
@@ -96,7 +96,7 @@ pub unsafe extern "C" fn uv_cond_timedwait(
     mutex: *mut uv_mutex_t,
     timeout: u64,
 ) -> c_int {
-    let end = os::monotonic_time() + Duration::from_nanos(timeout);
+    let end = Duration::from_nanos(Time::now().0.saturating_add(timeout));
     // A 32-bit `time_t` holds 68 years, which is as good as for ever.
     let seconds = end.as_secs().min(i32::MAX as u64);
     let deadline = libc::timespec { tv_sec: seconds as _, tv_nsec: end.subsec_nanos() as _ };

@@ -1,12 +1,9 @@
-//! The machine's names, its clock and its place for temporary files.
+//! The machine's names, and its place for temporary files.
 
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
-use std::time::Duration;
-
-use rustix::time::{ClockId, clock_gettime};
 
 use super::owned;
 use crate::Result;
@@ -26,13 +23,6 @@ pub fn uname() -> Result<Uname> {
         version: owned(names.version()),
         machine: owned(names.machine()),
     })
-}
-
-/// The reading of a precise clock that never goes back.
-#[inline]
-pub fn monotonic_time() -> Duration {
-    let now = clock_gettime(ClockId::Monotonic);
-    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
 }
 
 /// The directory for temporary files, less a final slash. (std only reads `TMPDIR`.)

@@ -9,7 +9,7 @@ use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::os::unix::ffi::OsStrExt;
 
 pub use account::{current_user, group, home_dir, user};
-pub use host::{hostname, monotonic_time, temp_dir, uname};
+pub use host::{hostname, temp_dir, uname};
 pub use interface::{interface_addresses, interface_index, interface_name};
 #[cfg(target_os = "linux")]
 pub use process::thread_resource_usage;
