@@ -12,15 +12,17 @@ use crate::handle::Handle;
 /// The size that `alloc_cb` is asked for.
 const SUGGESTED_SIZE: usize = 64 << 10;
 
-/// The caller's list of `count` buffers.
+/// The most buffers in one request. A larger count is a negative number gone wrong.
+const MAX_COUNT: c_uint = 1 << 20;
+
+/// The caller's list of `count` buffers, of which there must be one.
 #[inline]
 pub(crate) unsafe fn list<'a>(bufs: *const uv_buf_t, count: c_uint) -> Result<&'a [uv_buf_t]> {
-    match count {
-        0 => Ok(&[]),
-        _ if bufs.is_null() => Err(Error::EINVAL),
-        // SAFETY: the caller vouches for that many.
-        _ => Ok(unsafe { slice::from_raw_parts(bufs, count as usize) }),
+    if bufs.is_null() || !(1..=MAX_COUNT).contains(&count) {
+        return Err(Error::EINVAL);
     }
+    // SAFETY: the caller vouches for that many.
+    Ok(unsafe { slice::from_raw_parts(bufs, count as usize) })
 }
 
 /// The total length of some buffers, or `EFAULT` if one cannot be memory.

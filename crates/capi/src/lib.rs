@@ -7,7 +7,6 @@
 //! until their last callback. `SAFETY` comments call this "libuv's contract".
 
 #![cfg(target_os = "linux")]
-#![expect(clippy::missing_safety_doc, reason = "one contract, stated above, covers every export")]
 
 pub mod abi;
 mod accessors;

@@ -28,6 +28,9 @@ unsafe fn address(name: *const c_char, length: usize, flags: c_uint) -> Result<A
     }
     // SAFETY: the caller vouches for `length` bytes.
     let name = unsafe { std::slice::from_raw_parts(name.cast(), length.min(Address::MAX_NAME)) };
+    if name.first() != Some(&0) && name.contains(&0) {
+        return Err(Error::EINVAL);
+    }
     Address::local(if name.is_empty() { &[0] } else { name })
 }
 
@@ -134,9 +137,7 @@ pub unsafe extern "C" fn uv_pipe_connect2(
     // SAFETY: libuv's contract.
     attempt(|| unsafe {
         let address = address(name, namelen, flags)?;
-        let path_has_nul =
-            *name != 0 && address.local_name().len() < namelen.min(Address::MAX_NAME);
-        if namelen == 0 || path_has_nul {
+        if namelen == 0 {
             return Err(Error::EINVAL);
         }
         super::connect(req, handle.cast(), Ok(&address), cb)

@@ -1,0 +1,239 @@
+//! TCP and pipes, through callbacks.
+
+use std::cell::{Cell, RefCell};
+use std::io::{ErrorKind, Read};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::rc::Rc;
+
+use uvrs::{Code, ErrorExt, Loop, Pipe, PipeListener, Stream, TcpListener, TcpOptions, TcpStream};
+
+const ANY_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
+
+type Log<T> = Rc<RefCell<Vec<T>>>;
+
+/// Both ends of a new connection.
+fn connection(lp: &Loop, address: impl Into<SocketAddr>) -> (TcpStream, TcpStream) {
+    let (listener, ends) = (TcpListener::bind(lp, address).unwrap(), Log::default());
+    let (accepted, connected) = (ends.clone(), ends.clone());
+    TcpStream::connect(lp, listener.local_addr().unwrap(), move |_, stream| {
+        connected.borrow_mut().push(stream.unwrap());
+    });
+    let accept = move |listener: &TcpListener, stream: std::io::Result<_>| {
+        accepted.borrow_mut().push(stream.unwrap());
+        listener.close();
+    };
+    listener.start(accept).unwrap();
+    lp.run();
+    <[_; 2]>::try_from(ends.take()).unwrap().into()
+}
+
+/// Everything that arrives, once the end has.
+fn collect<K: 'static>(stream: &Stream<K>) -> Rc<RefCell<Option<Vec<u8>>>> {
+    let (result, mut all) = (Rc::new(RefCell::new(None)), Vec::new());
+    let place = result.clone();
+    let on_read = move |_: &Stream<K>, bytes: std::io::Result<&[u8]>| match bytes.unwrap() {
+        [] => drop(place.replace(Some(std::mem::take(&mut all)))),
+        bytes => all.extend_from_slice(bytes),
+    };
+    stream.read_start(on_read).unwrap();
+    result
+}
+
+#[test]
+fn writes_of_every_shape_arrive_whole_and_in_order() {
+    for seed in 0..10 {
+        let lp = Loop::new().unwrap();
+        let (sender, receiver) = connection(&lp, ANY_PORT);
+        let (received, sent, ended) = (collect(&receiver), Log::default(), Log::default());
+        let (expected, order) = (sent.clone(), ended.clone());
+        lp.set_immediate(move |_| {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            for index in 0..300 {
+                let mut buffer = |_| {
+                    let mut bytes = vec![0; rng.usize(..1 << 17) >> rng.u32(..18)];
+                    rng.fill(&mut bytes);
+                    bytes
+                };
+                let buffers: Vec<_> = (0..index % 7).map(&mut buffer).collect();
+                expected.borrow_mut().extend(buffers.concat());
+                let order = order.clone();
+                sender.write_vectored(buffers, move |_, result| {
+                    order.borrow_mut().push(result.map(|()| index).unwrap());
+                });
+            }
+            sender.shutdown(|_, result| result.unwrap());
+        });
+        lp.run();
+        assert!(received.take() == Some(sent.take()), "seed {seed}");
+        assert!(ended.take().into_iter().eq(0..300));
+    }
+}
+
+#[test]
+fn ipv6_works() {
+    if std::net::TcpListener::bind((Ipv6Addr::LOCALHOST, 0)).is_err() {
+        return eprintln!("skipped: no IPv6 loopback");
+    }
+    let lp = Loop::new().unwrap();
+    let (a, b) = connection(&lp, (Ipv6Addr::LOCALHOST, 0));
+    assert!(a.peer_addr().unwrap().is_ipv6());
+    assert_eq!(a.peer_addr().unwrap(), b.local_addr().unwrap());
+}
+
+#[test]
+fn small_writes_before_a_close_are_not_lost() {
+    let lp = Loop::new().unwrap();
+    let (sender, receiver) = connection(&lp, ANY_PORT);
+    let received = collect(&receiver);
+    lp.set_immediate(move |_| {
+        (0..1000).for_each(|_| sender.write("ab", |_, result| result.unwrap()));
+        sender.close();
+    });
+    lp.run();
+    assert_eq!(received.take().unwrap(), b"ab".repeat(1000));
+}
+
+#[test]
+fn closing_a_stream_cancels_queued_writes_in_order() {
+    let (lp, log) = (Loop::new().unwrap(), Log::default());
+    let (sender, _receiver) = connection(&lp, ANY_PORT);
+    let note = |name| {
+        let log = log.clone();
+        move |_: &TcpStream, result: std::io::Result<()>| {
+            log.borrow_mut().push((name, result.err().and_then(|error| error.code())));
+        }
+    };
+    sender.write("sent", note("first"));
+    let block = uvrs::Bytes::from(vec![0; 1 << 20]);
+    sender.write_vectored(vec![block; 64], note("second"));
+    sender.write("x", note("third"));
+    sender.shutdown(note("shutdown"));
+    assert!(sender.queued_bytes() > 1 << 20);
+    assert!(sender.try_write(b"x").is_err());
+    let closed = log.clone();
+    sender.close_then(move |_| closed.borrow_mut().push(("closed", None)));
+    lp.run();
+    let cancelled = ["second", "third", "shutdown"].map(|name| (name, Some(Code::ECANCELED)));
+    assert_eq!(*log.borrow(), [&[("first", None)][..], &cancelled, &[("closed", None)]].concat());
+}
+
+#[test]
+fn a_refused_write_is_reported_later_and_once() {
+    let (lp, log) = (Loop::new().unwrap(), Log::default());
+    let (stream, _peer) = connection(&lp, ANY_PORT);
+    stream.shutdown(|_, result| result.unwrap());
+    let codes = log.clone();
+    stream.write("late", move |_, result| codes.borrow_mut().push(result.unwrap_err().code()));
+    assert!(log.borrow().is_empty());
+    lp.run();
+    assert_eq!(*log.borrow(), [Some(Code::EPIPE)]);
+}
+
+#[test]
+fn a_paused_stream_takes_nothing_until_it_resumes() {
+    let lp = Loop::new().unwrap();
+    let (sender, receiver) = connection(&lp, ANY_PORT);
+    let received = collect(&receiver);
+    receiver.pause();
+    sender.write("kept", |sender, _| sender.close());
+    lp.run();
+    assert_eq!(received.take(), None);
+    receiver.resume().unwrap();
+    lp.run();
+    assert_eq!(received.take().unwrap(), b"kept");
+}
+
+#[test]
+fn a_reset_reaches_the_peer_as_an_error() {
+    let (lp, log) = (Loop::new().unwrap(), Log::default());
+    let (a, b) = connection(&lp, ANY_PORT);
+    let kinds = log.clone();
+    b.read_start(move |_, read| kinds.borrow_mut().push(read.unwrap_err().kind())).unwrap();
+    a.reset().unwrap();
+    lp.run();
+    assert_eq!(*log.borrow(), [ErrorKind::ConnectionReset]);
+}
+
+#[test]
+fn errors_name_the_operation_and_the_address() {
+    let (lp, log) = (Loop::new().unwrap(), Log::default());
+    let listener = TcpListener::bind(&lp, ANY_PORT).unwrap();
+    let address = listener.local_addr().unwrap();
+    let error = TcpListener::bind(&lp, address).unwrap_err();
+    assert_eq!(error.to_string(), format!("listen on {address}: {}", Code::EADDRINUSE));
+    // A connection's own port has no listener, and no other test can take it meanwhile.
+    let holder = std::net::TcpStream::connect(address).unwrap();
+    let (address, errors) = (holder.local_addr().unwrap(), log.clone());
+    TcpStream::connect(&lp, address, move |_, it| {
+        errors.borrow_mut().push(it.unwrap_err().to_string())
+    });
+    drop(listener);
+    lp.run();
+    assert_eq!(*log.borrow(), [format!("connect to {address}: {}", Code::ECONNREFUSED)]);
+    assert!(lp.handles().is_empty());
+}
+
+#[test]
+fn a_backlog_is_accepted_in_bounded_batches() {
+    let (lp, accepted) = (Loop::new().unwrap(), Rc::new(Cell::new(0)));
+    let listener = TcpListener::bind(&lp, ANY_PORT).unwrap();
+    let dial = |_| std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let mut clients: Vec<_> = (0..100).map(dial).collect();
+    let count = accepted.clone();
+    listener.start(move |_, stream| count.update(|n| n + u32::from(stream.is_ok()))).unwrap();
+    while accepted.get() < 100 {
+        lp.run_once();
+    }
+    assert!((4..=25).contains(&lp.metrics().turns), "{:?}", lp.metrics());
+    // The callback kept none of them.
+    assert!(clients.iter_mut().all(|client| client.read(&mut [0]).unwrap() == 0));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn listeners_can_share_a_port() {
+    let lp = Loop::new().unwrap();
+    let first = TcpOptions::new().reuse_port(true).listen(&lp, ANY_PORT).unwrap();
+    let address = first.local_addr().unwrap();
+    assert!(TcpOptions::new().reuse_port(true).listen(&lp, address).is_ok());
+    assert_eq!(TcpListener::bind(&lp, address).unwrap_err().kind(), ErrorKind::AddrInUse);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_socket_path_is_used_as_written_or_refused() {
+    use std::os::unix::ffi::OsStrExt;
+    let (lp, folder) = (Loop::new().unwrap(), tempfile::tempdir().unwrap());
+    let path = folder.path().join(std::ffi::OsStr::from_bytes(b"a b \xff.sock"));
+    let listener = PipeListener::bind(&lp, &path).unwrap();
+    assert_eq!(listener.local_name().unwrap(), path);
+    // Another file that has taken the name is not the listener's to remove.
+    std::fs::rename(&path, folder.path().join("moved")).unwrap();
+    std::fs::write(&path, "precious").unwrap();
+    drop(listener);
+    assert!(path.exists());
+    let error = PipeListener::bind(&lp, folder.path().join("x".repeat(200))).unwrap_err();
+    assert_eq!(error.code(), Some(Code::ENAMETOOLONG));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_passed_connection_works_after_the_sender_has_closed_its_own() {
+    let lp = Loop::new().unwrap();
+    let (passed, peer) = connection(&lp, ANY_PORT);
+    let (from, to) = Pipe::duplex(&lp).unwrap();
+    from.enable_ipc().and(to.enable_ipc()).unwrap();
+    // Fills the socket, so that the handle has to wait its turn.
+    from.write(vec![0; 4 << 20], |_, result| result.unwrap());
+    from.write_handle("!", &passed, |from, result| result.map(|()| from.close()).unwrap());
+    passed.close();
+    let on_read = |to: &Pipe, _: std::io::Result<&[u8]>| {
+        if let Some(uvrs::Received::Tcp(stream)) = to.take_handle().unwrap() {
+            stream.write("passed", |_, result| result.unwrap());
+        }
+    };
+    to.read_start(on_read).unwrap();
+    let received = collect(&peer);
+    lp.run();
+    assert_eq!(received.take().unwrap(), b"passed");
+}
