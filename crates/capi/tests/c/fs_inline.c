@@ -79,15 +79,22 @@ TEST_DIFFERENCE(a_cached_file_gives_the_same_results_and_leaks_nothing) {
   CHECK_MEM(&quick, &req.statbuf, sizeof quick);
 }
 
-/* Makes a system call fail on every thread, if its third argument has all of `bits`. */
-static void refuse(int call, unsigned bits, int error) {
-  int low_half = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0;
+TEST(a_file_on_another_mount_gives_the_same_results) {
+  char folder[] = "/dev/shm/uv-test-XXXXXX", path[64];
+  if (mkdtemp(folder) == NULL) SKIP("needs /dev/shm");
+  snprintf(path, sizeof path, "%s/f", folder);
+  CHECK_OK(symlink(path, "f"));
+  warm_up();
+  for (int i = 0; i < 5; i++) check_like_a_plain_open();
+  CHECK_OK(unlink(path));
+  CHECK_OK(rmdir(folder));
+}
+
+/* Makes a system call fail on every thread. */
+static void refuse(int call, int error) {
   struct sock_filter steps[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 4),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2]) + low_half),
-      BPF_STMT(BPF_ALU | BPF_AND | BPF_K, bits),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, bits, 0, 1),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
@@ -97,9 +104,9 @@ static void refuse(int call, unsigned bits, int error) {
     SKIP("needs seccomp");
 }
 
-static void check_without(int call, unsigned bits, int error) {
+static void check_without(int call, int error) {
   warm_up();
-  refuse(call, bits, error);
+  refuse(call, error);
   check_like_a_plain_open();
   CHECK_OK(FS(stat, "f"));
   CHECK_EQ(req.statbuf.st_size, 4);
@@ -108,12 +115,11 @@ static void check_without(int call, unsigned bits, int error) {
   CHECK_STR(text_of("g"), "text");
 }
 
-TEST(everything_works_without_openat2) { check_without(437, 0, ENOSYS); }
-TEST(everything_works_with_openat2_forbidden) { check_without(437, 0, EPERM); }
-TEST(everything_works_without_statx) { check_without(SYS_statx, 0, ENOSYS); }
-TEST(everything_works_with_statx_forbidden) { check_without(SYS_statx, 0, EPERM); }
-TEST(everything_works_without_reopening_by_an_empty_path) { check_without(SYS_openat, 1 << 26, ENOENT); }
-TEST(everything_works_without_copy_file_range) { check_without(SYS_copy_file_range, 0, ENOSYS); }
+TEST(everything_works_without_openat2) { check_without(437, ENOSYS); }
+TEST(everything_works_with_openat2_forbidden) { check_without(437, EPERM); }
+TEST(everything_works_without_statx) { check_without(SYS_statx, ENOSYS); }
+TEST(everything_works_with_statx_forbidden) { check_without(SYS_statx, EPERM); }
+TEST(everything_works_without_copy_file_range) { check_without(SYS_copy_file_range, ENOSYS); }
 
 /* Leaves only the first `kept` bytes of a file in the cache. */
 static void evict(int fd, size_t size, size_t kept) {

@@ -45,6 +45,18 @@ impl Inline {
             .filter(|found| !found.as_ref().is_ok_and(|it| !it.stat.is_file()))
     }
 
+    fn open_regular(&mut self, path: &Path, at_least: Storage) -> Option<Result<Fd>> {
+        let left = self.operations.checked_sub(1)?;
+        if let Some(opened) = cached::open_nearby(path, at_least) {
+            self.operations = left;
+            return Some(opened);
+        }
+        match self.regular(Target::Path(path), at_least)? {
+            Ok(file) => file.open().map(Ok),
+            Err(error) => Some(Err(error)),
+        }
+    }
+
     fn spend(&mut self, bytes: u64) -> Option<()> {
         self.bytes = self.bytes.checked_sub(bytes)?;
         Some(())
@@ -65,8 +77,8 @@ impl Inline {
         if !cached::only_reads(flags) {
             return None;
         }
-        let fd = match self.regular(Target::Path(path), Storage::Memory)? {
-            Ok(file) => file.open()?,
+        let fd = match self.open_regular(path, Storage::Memory)? {
+            Ok(fd) => fd,
             Err(error) => return Some(Err(error)),
         };
         if cached::make_ordinary(fd).is_err() {
@@ -106,18 +118,23 @@ impl Inline {
 
     /// Reads a whole file.
     pub fn read_whole(&mut self, path: &Path) -> Option<Result<Vec<u8>>> {
-        let file = match self.regular(Target::Path(path), Storage::Disk)? {
-            Ok(file) => file,
+        let fd = match self.open_regular(path, Storage::Disk)? {
+            Ok(fd) => fd,
             Err(error) => return Some(Err(error)),
         };
-        self.spend(file.stat.size)?;
-        let (size, fd) = (file.stat.size as usize, file.open()?);
-        // The extra byte shows whether the file has grown.
-        let mut bytes = vec![0; size + 1];
-        let count = cached::read(fd, &mut [IoSliceMut::new(&mut bytes)], Some(0));
+        let bytes = self.contents(fd);
         let closed = fs::close(fd);
-        bytes.truncate(size);
-        (count == Some(size)).then(|| closed.map(|()| bytes))
+        bytes.map(|bytes| closed.map(|()| bytes))
+    }
+
+    fn contents(&mut self, fd: Fd) -> Option<Vec<u8>> {
+        let size = cached::glance(Target::Open(fd))?.ok()?.stat.size;
+        self.spend(size)?;
+        // The extra byte shows whether the file has grown.
+        let mut bytes = vec![0; size as usize + 1];
+        let count = cached::read(fd, &mut [IoSliceMut::new(&mut bytes)], Some(0))?;
+        bytes.pop();
+        (count == bytes.len()).then_some(bytes)
     }
 
     /// Closes a file.

@@ -1,6 +1,7 @@
 //! File calls that answer from the kernel's caches or not at all, for a platform that has none.
 
 use std::io::IoSliceMut;
+use std::path::Path;
 
 use super::{OpenFlags, Stat, Storage, Target, Usage};
 use crate::{Fd, Result};
@@ -33,7 +34,12 @@ impl Glance {
     }
 }
 
-/// Makes a descriptor from [`Glance::open`] like any other.
+/// A shorter way to [`glance`] and [`Glance::open`].
+pub fn open_nearby(_: &Path, _: Storage) -> Option<Result<Fd>> {
+    None
+}
+
+/// Makes a descriptor that was opened here like any other.
 pub fn make_ordinary(_: Fd) -> Result<()> {
     Ok(())
 }

@@ -1,22 +1,27 @@
 //! File calls that answer from the kernel's caches or not at all. `None` means "not at all".
 
+use std::ffi::CStr;
 use std::io::IoSliceMut;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, ResolveFlags, StatxFlags};
 use rustix::io::Errno;
+use rustix::path::Arg;
 
 pub use super::mounts::learn;
 use super::mounts::{self, Mount};
 use super::statx;
 use crate::fs::{OpenFlags, Stat, Storage, Target, Usage};
 use crate::unix::fs::{MAX_BUFFERS, file_offset, vectors};
-use crate::{Fd, Result, check};
+use crate::{Error, Fd, Result, check};
 
 const MNT_ID_UNIQUE: StatxFlags = StatxFlags::from_bits_retain(0x4000);
-/// Opens the file of a descriptor again. Older kernels ignore it, and don't find the empty path.
-const EMPTY_PATH: OFlags = OFlags::from_bits_retain(1 << 26);
+/// `OPENAT2_REGULAR`, from Linux 7.2: fails on anything but a regular file, before opening it.
+const REGULAR: u64 = 1 << 32;
+/// Without `NONBLOCK`, an open waits for whoever has a lease on the file.
+const READING: OFlags = OFlags::RDONLY.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 /// A file as the caches have it.
 pub struct Glance {
@@ -35,13 +40,13 @@ pub fn glance(target: Target<'_>) -> Option<Result<Glance>> {
         return None;
     }
     let (path, follow) = match target {
-        Target::Open(fd) => return look(fd).map(Ok),
+        Target::Open(fd) => return look(fd, c"").map(Ok),
         Target::Path(path) => (path, OFlags::empty()),
         Target::Link(path) => (path, OFlags::NOFOLLOW),
     };
     let flags = OFlags::PATH | OFlags::CLOEXEC | follow;
     match fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::CACHED) {
-        Ok(place) => look(&place).map(|glance| Ok(Glance { place: Some(place), ..glance })),
+        Ok(place) => look(&place, c"").map(|glance| Ok(Glance { place: Some(place), ..glance })),
         Err(errno @ (Errno::NOENT | Errno::NOTDIR)) => Some(Err(errno.into())),
         // This is also what a path with a NUL in it gives, which says nothing of the kernel.
         Err(Errno::INVAL) if path.as_os_str().as_encoded_bytes().contains(&0) => None,
@@ -53,8 +58,9 @@ pub fn glance(target: Target<'_>) -> Option<Result<Glance>> {
     }
 }
 
-fn look(fd: impl AsFd) -> Option<Glance> {
-    let ask = |fields| fs::statx(&fd, c"", AtFlags::EMPTY_PATH | AtFlags::STATX_DONT_SYNC, fields);
+/// Looks at `fd`, or at a `path` from it that takes no looking up.
+fn look(fd: impl AsFd, path: &CStr) -> Option<Glance> {
+    let ask = |fields| fs::statx(&fd, path, AtFlags::EMPTY_PATH | AtFlags::STATX_DONT_SYNC, fields);
     let raw = match ask(statx::FIELDS | MNT_ID_UNIQUE) {
         Err(Errno::NOSYS | Errno::PERM) => {
             mounts::give_up();
@@ -83,22 +89,42 @@ impl Glance {
     /// Opens this very file for reading, whatever its path leads to by now, unless another
     /// process's lease would have to be waited for. Follow it with [`make_ordinary`].
     pub fn open(&self) -> Option<Fd> {
-        static NEEDS_PROC: AtomicBool = AtomicBool::new(false);
         // A program that has closed a standard stream may be counting on getting its number.
         let place = self.place.as_ref().filter(|place| place.as_raw_fd() > 2)?;
-        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        if !NEEDS_PROC.load(Relaxed) {
-            match fs::openat(place, c"", flags | EMPTY_PATH, Mode::empty()) {
-                Err(Errno::NOENT) => NEEDS_PROC.store(true, Relaxed),
-                result => return result.ok().map(Fd::from),
-            }
-        }
         let link = format!("/proc/thread-self/fd/{}", place.as_raw_fd());
-        fs::open(link, flags, Mode::empty()).ok().map(Fd::from)
+        fs::open(link, READING, Mode::empty()).ok().map(Fd::from)
     }
 }
 
-/// Makes a descriptor from [`Glance::open`] like one from a plain `open`.
+/// As [`glance`] and [`Glance::open`], in under half the time, for a regular file on the mount
+/// where its path starts, if that mount is `at_least` as near.
+pub fn open_nearby(path: &Path, at_least: Storage) -> Option<Result<Fd>> {
+    static REFUSED: AtomicBool = AtomicBool::new(false);
+    if REFUSED.load(Relaxed) || !mounts::are_safe() {
+        return None;
+    }
+    look(CWD, if path.has_root() { c"/" } else { c"" }).filter(|it| it.storage >= at_least)?;
+    // The fields of `struct open_how`, since rustix has no room for so high a flag.
+    let resolve = ResolveFlags::CACHED | ResolveFlags::NO_XDEV;
+    let how: [u64; 3] = [u64::from(READING.bits()) | REGULAR, 0, resolve.bits()];
+    let open = |path: &CStr| {
+        // SAFETY: the path is a C string, and `how` is as long as is said.
+        Ok(check(unsafe {
+            libc::syscall(libc::SYS_openat2, libc::AT_FDCWD, path.as_ptr(), &how, size_of_val(&how))
+        }))
+    };
+    match path.into_with_c_str(open).ok()? {
+        Ok(fd) => Some(Ok(Fd::from_raw(fd as _))),
+        Err(error @ (Error::ENOENT | Error::ENOTDIR)) => Some(Err(error)),
+        Err(Error::ENOSYS | Error::EPERM | Error::EINVAL) => {
+            REFUSED.store(true, Relaxed);
+            None
+        }
+        Err(_) => None,
+    }
+}
+
+/// Makes a descriptor that was opened here like one from a plain `open`.
 pub fn make_ordinary(fd: Fd) -> Result<()> {
     fd.set_nonblocking(false)
 }
