@@ -142,6 +142,8 @@ impl Handle {
             Change::Writable(on) => self.set(WRITABLE, on),
             Change::Bound => self.set(BOUND, true),
             Change::Blocking(on) => self.set(BLOCKING_WRITES, on),
+            // SAFETY: only a signal handle has this change.
+            Change::Signal(number) => unsafe { (*self.as_ptr::<uv_signal_t>()).signum = number },
             Change::Descriptor(fd) => {
                 if let Some(field) = self.descriptor_field() {
                     // SAFETY: the field is in the handle.

@@ -1,5 +1,6 @@
 //! What the core hands to a front end, which then calls user code.
 
+use uvrs_sys::process::Exit;
 use uvrs_sys::{Error, Interest, Result};
 
 use crate::{Frontend, hook::HookKind};
@@ -31,6 +32,10 @@ pub enum Notice {
     Async,
     /// A poll handle's descriptor is ready, or the handle has stopped with an error.
     Poll(Result<Interest>),
+    /// This signal has arrived.
+    Signal(i32),
+    /// A child has ended. `ECHILD` means that something else has taken its status.
+    Exit(Result<Exit>),
     /// A listener has a connection to accept, or has failed to take one.
     Connection(Result<()>),
     /// A listener has turned connections away for want of descriptors.

@@ -64,6 +64,8 @@ pub enum Change {
     Bound,
     /// Its writes do or do not finish before they return.
     Blocking(bool),
+    /// It watches this signal, or with zero, none.
+    Signal(i32),
     /// It has gained or lost its descriptor.
     Descriptor(Option<Fd>),
     /// This many bytes wait to be written.

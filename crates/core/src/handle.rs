@@ -5,6 +5,8 @@ use uvrs_sys::{Buffer, Error, Fd, Interest, Os, Result, SocketOption};
 use crate::context::{Cause, Context};
 use crate::hook::Hook;
 use crate::poll::Poll;
+use crate::process::Process;
+use crate::signal::Signal;
 use crate::stream::Stream;
 use crate::timer::Timer;
 use crate::wake::Async;
@@ -211,6 +213,10 @@ kinds! {
     pub wake: Async(Async),
     /// A poll handle.
     pub poll: Poll(Poll),
+    /// A signal handle.
+    pub signal: Signal(Signal),
+    /// A process handle.
+    pub process: Process(Process),
     /// A TCP, pipe or terminal handle.
     pub stream: Stream(Stream<F>),
 }

@@ -8,8 +8,11 @@ pub mod fs;
 mod linux;
 pub mod os;
 pub mod platform;
+pub mod process;
 pub mod random;
+mod seat;
 mod time;
+pub mod tty;
 #[cfg(unix)]
 mod unix;
 pub mod wake;

@@ -7,6 +7,7 @@
 use std::io::IoSlice;
 use std::time::Duration;
 
+use crate::process::Spawner;
 use crate::wake::Doorbell;
 use crate::{Address, Fd, Result, Time};
 
@@ -180,6 +181,19 @@ pub trait Os {
 
     /// Switches a descriptor's non-blocking mode.
     fn set_nonblocking(&mut self, fd: Fd, on: bool) -> Result<()>;
+
+    /// Another descriptor for the same open file.
+    fn duplicate(&mut self, fd: Fd) -> Result<Fd>;
+
+    /// Opens anew the terminal, or the writing end of a pipe, that is behind `fd`, so that its
+    /// non-blocking mode is not shared. With `replace`, `fd` becomes a copy of the new descriptor.
+    fn reopen(&mut self, fd: Fd, replace: bool) -> Result<Fd>;
+
+    /// The way to start processes, or `ENOSYS` if there is none.
+    fn spawner(&mut self) -> Result<Spawner>;
+
+    /// A two-way connection for a child: this process's end, and the child's, which blocks.
+    fn child_pipe(&mut self) -> Result<[Fd; 2]>;
 
     /// Opens a socket.
     fn socket(&mut self, family: Family, framing: Framing) -> Result<Fd>;

@@ -12,7 +12,7 @@ use crate::abi::{uv_connect_t, uv_loop_t, uv_shutdown_t};
 use crate::handle::Handle;
 use crate::stream::{self, Write};
 use crate::work::Job;
-use crate::{hook, poll, timer, wake};
+use crate::{hook, poll, process, signal, timer, wake};
 
 mod chain;
 
@@ -82,6 +82,8 @@ pub(crate) unsafe fn dispatch(event: Event<C>) {
                 Notice::Hook(_) => hook::run(handle),
                 Notice::Async => wake::woken(handle),
                 Notice::Poll(result) => poll::ready(handle, result),
+                Notice::Signal(number) => signal::arrived(handle, number),
+                Notice::Exit(exit) => process::exited(handle, exit),
                 Notice::Connection(result) => stream::connection(handle, result),
                 // libuv turns such connections away without a word, and programs count on it.
                 Notice::Shed(_) => {}

@@ -2,6 +2,7 @@
 
 mod pipe;
 mod tcp;
+mod tty;
 mod write;
 
 use std::ffi::c_int;

@@ -6,11 +6,13 @@ mod listen;
 mod pipe;
 mod read;
 mod tcp;
+mod tty;
 mod write;
 
 use std::collections::VecDeque;
 
 use uvrs_sys::pipe::SocketFile;
+use uvrs_sys::tty::Modes;
 use uvrs_sys::{Address, Error, Fd, Interest, Keepalive, Medium, Os, Result};
 
 pub(crate) use self::burst::Burst;
@@ -82,6 +84,7 @@ struct Extra<F: Frontend> {
     nodelay: bool,
     keepalive: Option<Keepalive>,
     socket_file: Option<SocketFile>,
+    modes: Option<Box<Modes>>,
 }
 
 impl<F: Frontend> Stream<F> {
@@ -96,6 +99,7 @@ impl<F: Frontend> Stream<F> {
                 nodelay: false,
                 keepalive: None,
                 socket_file: None,
+                modes: None,
             })
         })
     }
@@ -111,7 +115,7 @@ impl<F: Frontend> Stream<F> {
             let Extra { connect, shutdown, delayed, fault, incoming, .. } = &**extra;
             (connect.is_none() && shutdown.is_none() && delayed.is_none() && fault.is_none())
                 && (incoming.is_empty() && !extra.nodelay && extra.keepalive.is_none())
-                && extra.socket_file.is_none()
+                && (extra.socket_file.is_none() && extra.modes.is_none())
         });
     }
 
@@ -214,7 +218,7 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     }
 
     /// Takes a non-blocking descriptor, and applies the options that were waiting for one.
-    fn attach(&mut self, fd: Fd, medium: Medium) -> Result<()> {
+    pub(crate) fn attach(&mut self, fd: Fd, medium: Medium) -> Result<()> {
         if self.state.fd.is_some_and(|own| own != fd) {
             return Err(Error::EBUSY);
         }
@@ -331,6 +335,7 @@ impl<F: Frontend> Kind<F> for View<'_, F, Stream<F>> {
         if let Some(extra) = &mut self.state.extra {
             // Before the socket closes, while no other process can have bound the name.
             extra.socket_file.take().into_iter().for_each(SocketFile::remove);
+            extra.modes = None;
             extra.incoming.drain(..).for_each(|fd| self.cx.os.close(fd));
         }
         if let Some(fd) = self.state.fd.take() {

@@ -5,5 +5,7 @@ pub(crate) mod epoll;
 pub(crate) mod fs;
 pub(crate) mod machine;
 pub(crate) mod memory;
+pub(crate) mod process;
 pub(crate) mod scheduling;
 pub(crate) mod transmit;
+pub(crate) mod tty;

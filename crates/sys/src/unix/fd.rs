@@ -74,6 +74,8 @@ impl Fd {
 impl Error {
     /// The operation has begun and will finish later. libuv never reports it.
     pub(crate) const EINPROGRESS: Error = Error::from_code(-libc::EINPROGRESS);
+    /// Something else has reaped the child. libuv has no name for it.
+    pub const ECHILD: Error = Error::from_code(-libc::ECHILD);
 }
 
 impl From<OwnedFd> for Fd {

@@ -9,10 +9,13 @@ mod native;
 pub(crate) mod os;
 pub mod pipe;
 mod poller;
+pub(crate) mod process;
 mod sigmask;
+pub mod signal;
 pub mod sockaddr;
 mod socket;
 mod stream;
+pub(crate) mod tty;
 
 pub use address::Address;
 pub use fd::Fd;

@@ -12,6 +12,7 @@ use super::sigmask::with_blocked;
 use super::{socket, stream};
 use crate::linux::epoll::Epoll;
 use crate::linux::transmit;
+use crate::process::Spawner;
 use crate::wake::Doorbell;
 use crate::{
     Address, Buffer, Description, Error, Family, Fd, Framing, Interest, Medium, Os, Poller, Ready,
@@ -112,6 +113,22 @@ impl<P: Poller> Os for Unix<P> {
 
     fn set_nonblocking(&mut self, fd: Fd, on: bool) -> Result<()> {
         fd.set_nonblocking(on)
+    }
+
+    fn duplicate(&mut self, fd: Fd) -> Result<Fd> {
+        fd.duplicate()
+    }
+
+    fn reopen(&mut self, fd: Fd, replace: bool) -> Result<Fd> {
+        super::tty::reopen(fd, replace)
+    }
+
+    fn spawner(&mut self) -> Result<Spawner> {
+        Ok(super::process::spawn)
+    }
+
+    fn child_pipe(&mut self) -> Result<[Fd; 2]> {
+        super::pipe::duplex_pair([true, false])
     }
 
     fn socket(&mut self, family: Family, framing: Framing) -> Result<Fd> {

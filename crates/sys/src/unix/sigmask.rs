@@ -25,13 +25,16 @@ fn set_of(signal: libc::c_int) -> libc::sigset_t {
 
 /// Runs `call` with `signal` blocked on this thread, telling it whether it was already.
 pub(crate) fn with_blocked<T>(signal: libc::c_int, call: impl FnOnce(bool) -> T) -> T {
-    let mut old = set_of(signal);
+    // SAFETY: the set is initialised.
+    with_set_blocked(set_of(signal), |old| call(unsafe { libc::sigismember(old, signal) } == 1))
+}
+
+/// Runs `call` with `set` blocked on this thread, showing it the mask from before.
+fn with_set_blocked<T>(set: libc::sigset_t, call: impl FnOnce(&libc::sigset_t) -> T) -> T {
+    let mut old = set;
     // SAFETY: both sets are initialised.
-    let was_blocked = unsafe {
-        libc::pthread_sigmask(libc::SIG_BLOCK, &set_of(signal), &mut old);
-        libc::sigismember(&old, signal) == 1
-    };
-    let result = call(was_blocked);
+    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &set, &mut old) };
+    let result = call(&old);
     // SAFETY: the set is initialised.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &old, ptr::null_mut()) };
     result
@@ -49,4 +52,27 @@ pub fn without_sigpipe<T>(write: impl FnOnce() -> Result<T>) -> Result<T> {
         }
         result
     })
+}
+
+/// Runs `call` with every signal blocked on this thread, but those that report its own faults.
+pub(crate) fn with_all_blocked<T>(call: impl FnOnce() -> T) -> T {
+    let faults = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGSYS, libc::SIGTRAP];
+    let mut all = MaybeUninit::uninit();
+    // SAFETY: `sigfillset` initialises the set.
+    let all = unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        faults.into_iter().for_each(|fault| _ = libc::sigdelset(all.as_mut_ptr(), fault));
+        all.assume_init()
+    };
+    with_set_blocked(all, |_| call())
+}
+
+/// Lets every signal reach this thread.
+pub(crate) fn unblock_all() {
+    let mut none = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set.
+    unsafe {
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, none.as_ptr(), ptr::null_mut());
+    }
 }

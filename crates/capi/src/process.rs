@@ -1,0 +1,140 @@
+//! `uv_process_t`.
+
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use uvrs_core::process::{Parting, Stdio};
+use uvrs_sys::process::{self, Exit, Program};
+use uvrs_sys::{Error, Fd, Result};
+
+use crate::abi::*;
+use crate::handle::Handle;
+use crate::status::{attempt, status};
+
+pub(crate) unsafe fn exited(handle: Handle, exit: Result<Exit>) {
+    let handle = handle.as_ptr::<uv_process_t>();
+    let (code, signal) = match exit {
+        Ok(Exit::Code(code)) => (code, 0),
+        Ok(Exit::Signal(signal)) => (0, signal),
+        Err(error) => (error.code(), 0),
+    };
+    // SAFETY: the caller vouches for an open process handle.
+    unsafe { (*handle).exit_cb.into_iter().for_each(|it| it(handle, code.into(), signal)) };
+}
+
+unsafe fn string<'a>(text: *const c_char) -> Option<&'a OsStr> {
+    // SAFETY: the caller vouches for a C string, unless it is null.
+    (!text.is_null()).then(|| OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes()))
+}
+
+unsafe fn strings<'a>(array: *const *mut c_char) -> Option<Vec<&'a OsStr>> {
+    // SAFETY: the caller vouches for C strings up to a null, unless the array is null.
+    (!array.is_null())
+        .then(|| (0..).map_while(|index| unsafe { string(*array.add(index)) }).collect())
+}
+
+unsafe fn stdio(loop_: *mut uv_loop_t, container: &uv_stdio_container_t) -> Result<Stdio> {
+    let has = |flag| container.flags & flag != 0;
+    // SAFETY: the caller vouches for the member of `data` that the flags name.
+    unsafe {
+        let stream = || container.data.stream.as_ref().ok_or(Error::EINVAL);
+        match container.flags & (UV_CREATE_PIPE | UV_INHERIT_FD | UV_INHERIT_STREAM) {
+            UV_IGNORE => Ok(Stdio::Ignore),
+            UV_CREATE_PIPE if stream()?.type_ == UV_NAMED_PIPE && stream()?.loop_ == loop_ => {
+                Ok(Stdio::Pipe {
+                    stream: Handle::of(stream()?).key(),
+                    child_reads: has(UV_READABLE_PIPE),
+                    child_writes: has(UV_WRITABLE_PIPE),
+                })
+            }
+            UV_INHERIT_FD => match container.data.fd {
+                -1 => Err(Error::EINVAL),
+                ..-1 => Ok(Stdio::Ignore),
+                fd => Ok(Stdio::Inherit(Fd::from_raw(fd))),
+            },
+            UV_INHERIT_STREAM => {
+                Handle::of(stream()?).descriptor().map(Stdio::Inherit).or(Err(Error::EINVAL))
+            }
+            _ => Err(Error::EINVAL),
+        }
+    }
+}
+
+unsafe fn spawn(
+    loop_: *mut uv_loop_t,
+    handle: Handle,
+    options: &uv_process_options_t,
+) -> Result<i32> {
+    let has = |flag| options.flags & flag != 0;
+    // SAFETY: the caller vouches for what the options point to.
+    let (file, cwd, args, env, stdio) = unsafe {
+        let containers = (0..options.stdio_count).map(|index| &*options.stdio.add(index as usize));
+        let stdio = containers.map(|it| stdio(loop_, it)).collect::<Result<Vec<_>>>()?;
+        (
+            string(options.file),
+            string(options.cwd),
+            strings(options.args),
+            strings(options.env),
+            stdio,
+        )
+    };
+    let program = Program {
+        file: file.ok_or(Error::EINVAL)?,
+        args: args.as_deref().unwrap_or_default(),
+        env: env.as_deref(),
+        cwd: cwd.map(Path::new),
+        uid: has(UV_PROCESS_SETUID).then_some(options.uid),
+        gid: has(UV_PROCESS_SETGID).then_some(options.gid),
+        detached: has(UV_PROCESS_DETACHED),
+        fork: process::host_needs_fork(),
+    };
+    let launched = handle.with(|core, _| core.prepare_spawn(&stdio))?.run(&program);
+    handle.with(|core, key| core.finish_spawn(key, launched))
+}
+
+/// Prepares a handle and starts a child. The handle must be closed even if this fails.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_spawn(
+    loop_: *mut uv_loop_t,
+    handle: *mut uv_process_t,
+    options: *const uv_process_options_t,
+) -> c_int {
+    // SAFETY: libuv's contract.
+    unsafe {
+        match Handle::init(loop_, handle, UV_PROCESS, |core, it| {
+            core.add_process(it, Parting::Leave)
+        }) {
+            0 => attempt(|| {
+                let options = options.as_ref().ok_or(Error::EINVAL)?;
+                (*handle).pid = spawn(loop_, Handle::of(handle), options)?;
+                (*handle).exit_cb = options.exit_cb;
+                Ok(())
+            }),
+            error => error,
+        }
+    }
+}
+
+/// Sends a signal to a handle's child. `UV_ESRCH` once the child has gone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_process_kill(handle: *mut uv_process_t, signum: c_int) -> c_int {
+    // SAFETY: libuv's contract.
+    let handle = unsafe { Handle::of(handle) };
+    status(
+        handle.with(|core, key| Ok(core.process(key)?.kill(signum))).unwrap_or(Err(Error::ESRCH)),
+    )
+}
+
+/// Sends a signal to a process, or to a group if `pid` is negative.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_kill(pid: c_int, signum: c_int) -> c_int {
+    status(process::kill(pid, signum))
+}
+
+/// The number of a handle's child.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uv_process_get_pid(handle: *const uv_process_t) -> uv_pid_t {
+    // SAFETY: libuv's contract.
+    unsafe { (*handle).pid }
+}

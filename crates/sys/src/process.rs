@@ -1,0 +1,46 @@
+//! Child processes.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+#[cfg(unix)]
+pub use crate::unix::process::{Child, host_needs_fork, kill};
+use crate::{Fd, Result};
+
+/// What to run, and how.
+#[derive(Clone, Copy, Debug)]
+pub struct Program<'a> {
+    /// The file, which is looked for in the child's `PATH` unless it names a folder too.
+    pub file: &'a OsStr,
+    /// The arguments, starting with the program's name.
+    pub args: &'a [&'a OsStr],
+    /// Each variable as `NAME=value`, or none for this process's.
+    pub env: Option<&'a [&'a OsStr]>,
+    /// The working folder, or none for this process's.
+    pub cwd: Option<&'a Path>,
+    /// The user to run as. This drops the supplementary groups, as `gid` does.
+    pub uid: Option<u32>,
+    /// The group to run as.
+    pub gid: Option<u32>,
+    /// Whether the child leads a session of its own.
+    pub detached: bool,
+    /// Whether to use libc's `fork`, for the sake of `pthread_atfork` handlers. Its cost grows
+    /// with this process's memory.
+    pub fork: bool,
+}
+
+/// Starts a program with the given descriptors, from 0 up, and returns once it is running.
+///
+/// None is the null device for the first three, and nothing for the rest. The first three become
+/// blocking, which every copy of them shares. This may run the host's `pthread_atfork` handlers,
+/// which may use any loop.
+pub type Spawner = fn(&Program<'_>, &[Option<Fd>]) -> Result<Child>;
+
+/// How a child has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// It has exited with this code.
+    Code(i32),
+    /// This signal has ended it.
+    Signal(i32),
+}

@@ -1,0 +1,34 @@
+//! Starting, signalling and reaping processes.
+
+mod child;
+mod image;
+mod launch;
+
+pub use self::child::Child;
+pub(super) use self::launch::spawn;
+use crate::{Result, check};
+
+/// Sends `signal` to a process, or to a group if `pid` is negative. Zero only checks that it could.
+pub fn kill(pid: i32, signal: i32) -> Result<()> {
+    // SAFETY: `kill` touches no memory.
+    check(unsafe { libc::kill(pid, signal) }).map(drop)
+}
+
+/// Whether this process counts on its `pthread_atfork` handlers running in each child.
+///
+/// `UVRS_SPAWN` says so with `fork`, or denies it with `vfork`. Otherwise it does if CPython is
+/// loaded, because uvloop runs `preexec_fn` from such a handler.
+pub fn host_needs_fork() -> bool {
+    match std::env::var_os("UVRS_SPAWN") {
+        Some(choice) if choice == "fork" => true,
+        Some(choice) if choice == "vfork" => false,
+        // Asked each time, since the host may load Python at any point.
+        // SAFETY: the name is a C string, and the address is only compared.
+        _ => unsafe {
+            let found = !libc::dlsym(libc::RTLD_DEFAULT, c"Py_IsInitialized".as_ptr()).is_null();
+            // The host's next `dlerror` must not report this search.
+            libc::dlerror();
+            found
+        },
+    }
+}

@@ -1,0 +1,165 @@
+//! Terminals: their modes, and opening one anew.
+
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+
+use rustix::fs::{self, FileType, OFlags};
+use rustix::io::FdFlags;
+use rustix::termios::{
+    self, ControlModes, InputModes, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex,
+    Termios,
+};
+
+use super::stream::describe;
+use crate::linux::tty as platform;
+use crate::tty::{Guess, Mode, Size};
+use crate::{Error, Family, Fd, Framing, Medium, Result, check, keeping_errno, retry};
+
+/// The kind of handle that `fd` suits, if any.
+pub fn guess(fd: Fd) -> Option<Guess> {
+    if termios::isatty(fd) {
+        return Some(Guess::Terminal);
+    }
+    match FileType::from_raw_mode(fs::fstat(fd).ok()?.st_mode) {
+        FileType::RegularFile | FileType::CharacterDevice => Some(Guess::File),
+        FileType::Fifo => Some(Guess::Pipe),
+        _ => match describe(fd).ok()?.socket? {
+            (Family::Local, Framing::Stream) => Some(Guess::Pipe),
+            (Family::Local, Framing::Datagram) => None,
+            (_, Framing::Stream) => Some(Guess::Tcp),
+            (_, Framing::Datagram) => Some(Guess::Udp),
+        },
+    }
+}
+
+/// The size of the terminal at `fd`.
+pub fn size(fd: Fd) -> Result<Size> {
+    let size = retry(|| termios::tcgetwinsize(fd))?;
+    Ok(Size { columns: size.ws_col, rows: size.ws_row })
+}
+
+/// See [`Os::reopen`](crate::Os::reopen).
+pub(super) fn reopen(fd: Fd, replace: bool) -> Result<Fd> {
+    let access = fs::fcntl_getfl(fd)? & OFlags::RWMODE;
+    // Opening a pty's master by its name would make a new pty. A FIFO that is opened for reading
+    // after its last writer has gone would never report the end.
+    let path = if termios::isatty(fd) && !platform::is_master(fd) {
+        termios::ttyname(fd, Vec::new())?
+    } else if access == OFlags::WRONLY && describe(fd)?.medium == Medium::Pipe {
+        platform::path_of_pipe(fd)?
+    } else {
+        return Err(Error::ENOTSUP);
+    };
+    let flags = access | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let own = Fd::above_stdio(retry(|| fs::open(&*path, flags, fs::Mode::empty()))?)?;
+    if replace {
+        let private = rustix::io::fcntl_getfd(fd)?.contains(FdFlags::CLOEXEC);
+        let (from, flags) =
+            (std::os::fd::AsRawFd::as_raw_fd(&own), if private { libc::O_CLOEXEC } else { 0 });
+        // SAFETY: the number stays open throughout, and goes on naming the same terminal.
+        retry(|| check(unsafe { libc::dup3(from, fd.raw(), flags) }))?;
+    }
+    Ok(own.into())
+}
+
+/// How a terminal was before this process first changed it.
+struct Original {
+    device: u64,
+    /// The descriptor of the [`Modes`] that made the change.
+    fd: Fd,
+    settings: Termios,
+}
+
+static ORIGINALS: Mutex<Vec<Original>> = Mutex::new(Vec::new());
+
+fn originals() -> MutexGuard<'static, Vec<Original>> {
+    ORIGINALS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Original {
+    fn restore(&self) -> Result<()> {
+        retry(|| termios::tcsetattr(self.fd, OptionalActions::Now, &self.settings))
+    }
+}
+
+/// Puts each terminal back as it was before its mode was first set. This is safe in a signal
+/// handler, where it gives `EBUSY` if it has interrupted the setting of a mode.
+pub fn reset_all() -> Result<()> {
+    keeping_errno(|| {
+        let originals = match ORIGINALS.try_lock() {
+            Ok(originals) => originals,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return Err(Error::EBUSY),
+        };
+        let mut outcome = Ok(());
+        for original in originals.iter().rev() {
+            outcome = outcome.and(original.restore());
+        }
+        outcome
+    })
+}
+
+/// The mode that one descriptor has given its terminal. Drop it before closing the descriptor:
+/// if it was the first to change the terminal, that puts the terminal back.
+pub struct Modes {
+    fd: Fd,
+    /// The mode, and the settings from before it, unless it is normal.
+    changed: Option<(Mode, Termios)>,
+}
+
+impl Modes {
+    /// For a terminal that is in its normal mode.
+    pub fn new(fd: Fd) -> Modes {
+        Modes { fd, changed: None }
+    }
+
+    /// Changes the mode, once what has been written has gone out.
+    pub fn set(&mut self, mode: Mode) -> Result<()> {
+        let normal = match &self.changed {
+            None if mode == Mode::Normal => return Ok(()),
+            None => self.remember()?,
+            Some((current, _)) if *current == mode => return Ok(()),
+            Some((_, normal)) => normal.clone(),
+        };
+        let mut settings = normal.clone();
+        match mode {
+            Mode::Normal => {}
+            Mode::Raw => make_keys_raw(&mut settings),
+            Mode::Binary => settings.make_raw(),
+        }
+        retry(|| termios::tcsetattr(self.fd, OptionalActions::Drain, &settings))?;
+        self.changed = (mode != Mode::Normal).then_some((mode, normal));
+        Ok(())
+    }
+
+    fn remember(&self) -> Result<Termios> {
+        let settings = retry(|| termios::tcgetattr(self.fd))?;
+        let device = platform::device(self.fd)?;
+        let mut originals = originals();
+        if originals.iter().all(|original| original.device != device) {
+            originals.push(Original { device, fd: self.fd, settings: settings.clone() });
+        }
+        Ok(settings)
+    }
+}
+
+impl Drop for Modes {
+    fn drop(&mut self) {
+        let original = originals().extract_if(.., |original| original.fd == self.fd).next();
+        if let Some(original) = original.filter(|_| self.changed.is_some()) {
+            // A terminal that has hung up has no mode left to restore.
+            let _ = original.restore();
+        }
+    }
+}
+
+/// Raw input, with output that still starts a new line at `\n`.
+fn make_keys_raw(settings: &mut Termios) {
+    settings.input_modes -= InputModes::BRKINT | InputModes::ICRNL | InputModes::IXON;
+    settings.input_modes -= InputModes::INPCK | InputModes::ISTRIP;
+    settings.output_modes |= OutputModes::ONLCR;
+    settings.control_modes |= ControlModes::CS8;
+    settings.local_modes -= LocalModes::ECHO | LocalModes::ICANON;
+    settings.local_modes -= LocalModes::IEXTEN | LocalModes::ISIG;
+    settings.special_codes[SpecialCodeIndex::VMIN] = 1;
+    settings.special_codes[SpecialCodeIndex::VTIME] = 0;
+}
