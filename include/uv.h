@@ -2089,6 +2089,20 @@ UV_EXTERN int uv_poll_start(uv_poll_t* handle, int events, uv_poll_cb cb);
 /* Stops watching. The descriptor can be closed as soon as this returns. */
 UV_EXTERN int uv_poll_stop(uv_poll_t* handle);
 
+/* ==== Functions: process ===================================================================== */
+
+/* Prepares a handle and starts a child. The handle must be closed even if this fails. */
+UV_EXTERN int uv_spawn(uv_loop_t* loop, uv_process_t* handle, const uv_process_options_t* options);
+
+/* Sends a signal to a handle's child. `UV_ESRCH` once the child has gone. */
+UV_EXTERN int uv_process_kill(uv_process_t* handle, int signum);
+
+/* Sends a signal to a process, or to a group if `pid` is negative. */
+UV_EXTERN int uv_kill(int pid, int signum);
+
+/* The number of a handle's child. */
+UV_EXTERN uv_pid_t uv_process_get_pid(const uv_process_t* handle);
+
 /* ==== Functions: process title =============================================================== */
 
 /* Takes over the memory of the program's arguments for the title, and returns a copy of them. */
@@ -2109,6 +2123,20 @@ UV_EXTERN int uv_random(uv_loop_t* loop,
                         size_t buflen,
                         unsigned int flags,
                         uv_random_cb cb);
+
+/* ==== Functions: signal ====================================================================== */
+
+/* Prepares a signal handle. */
+UV_EXTERN int uv_signal_init(uv_loop_t* loop, uv_signal_t* handle);
+
+/* Calls `signal_cb` each time that `signum` arrives. */
+UV_EXTERN int uv_signal_start(uv_signal_t* handle, uv_signal_cb signal_cb, int signum);
+
+/* Calls `signal_cb` for the first arrival of `signum`, which also ends the catching of it. */
+UV_EXTERN int uv_signal_start_oneshot(uv_signal_t* handle, uv_signal_cb signal_cb, int signum);
+
+/* Stops watching. A signal that no handle watches is treated as it was before any did. */
+UV_EXTERN int uv_signal_stop(uv_signal_t* handle);
 
 /* ==== Functions: stream ====================================================================== */
 
@@ -2238,6 +2266,28 @@ UV_EXTERN int uv_tcp_connect(uv_connect_t* req,
                              uv_tcp_t* handle,
                              const struct sockaddr* addr,
                              uv_connect_cb cb);
+
+/* The kind of handle that suits a descriptor. */
+UV_EXTERN uv_handle_type uv_guess_handle(uv_file file);
+
+/* Prepares a handle for the terminal at `fd`, which is opened anew so that other processes do not
+ * see it become non-blocking. If it cannot be, writes block. `readable` is ignored. */
+UV_EXTERN int uv_tty_init(uv_loop_t* loop, uv_tty_t* handle, uv_file fd, int readable);
+
+/* Sets the terminal's mode. Closing the handle that first changed it puts it back. */
+UV_EXTERN int uv_tty_set_mode(uv_tty_t* handle, uv_tty_mode_t mode);
+
+/* Puts terminals back as they were found. In a signal handler, it may give `UV_EBUSY`. */
+UV_EXTERN int uv_tty_reset_mode(void);
+
+/* The terminal's size in characters. */
+UV_EXTERN int uv_tty_get_winsize(uv_tty_t* handle, int* width, int* height);
+
+/* Does nothing outside Windows. */
+UV_EXTERN void uv_tty_set_vterm_state(uv_tty_vtermstate_t state);
+
+/* Gives `UV_ENOTSUP` outside Windows. */
+UV_EXTERN int uv_tty_get_vterm_state(uv_tty_vtermstate_t* state);
 
 /* Writes the buffers in order. Their bytes, but not the list, must last until `cb` is called. */
 UV_EXTERN int uv_write(uv_write_t* req,
