@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use uvrs_sys::wake::Inbox;
-use uvrs_sys::{Error, Fd, Interest, Os, Time};
+use uvrs_sys::{Error, Fd, Interest, Os, Result, Time};
 
 use crate::hook::Hooks;
 use crate::stream::Burst;
@@ -61,6 +61,12 @@ impl<F: Frontend> Context<F> {
     #[inline]
     pub fn end_request(&self) {
         self.front.active_requests().update(|count| count.wrapping_sub(1));
+    }
+
+    /// Fails with `ENOTSUP` in a simulation.
+    #[inline]
+    pub fn ensure_real(&self) -> Result<()> {
+        if self.os.is_simulated() { Err(Error::ENOTSUP) } else { Ok(()) }
     }
 
     /// Stops watching `fd` for `key` at once, and voids its events that are already fetched.

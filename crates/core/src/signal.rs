@@ -45,6 +45,7 @@ impl<F: Frontend> View<'_, F, Signal> {
     /// Starts watching signal `number`, in place of any other, and if `once`, for one arrival.
     pub fn start(&mut self, number: i32, once: bool) -> Result<()> {
         self.ensure_open()?;
+        self.cx.ensure_real()?;
         if number == 0 {
             return Err(Error::EINVAL);
         }

@@ -77,7 +77,7 @@ impl<F: Frontend> Core<F> {
 
     /// Waits until there is an event, or a timer or an alarm is due.
     fn wait(&mut self) -> Result<()> {
-        let spin = self.waiter.spinner.worthwhile();
+        let spin = !self.cx.os.is_simulated() && self.waiter.spinner.worthwhile();
         if spin || self.meter.is_timing() || self.cx.inbox.has_mail() {
             self.fetch(Some(Duration::ZERO))?;
             if self.has_events() {
@@ -151,8 +151,9 @@ impl<F: Frontend> Core<F> {
         let timeout = if cx.visits.is_empty() { timeout } else { Some(Duration::ZERO) };
         // With nothing to watch, only the doorbell could be reported, and the inbox knows better.
         // The first poll of a run is made anyway, to quiet the descriptor that an embedder watches.
-        let first = std::mem::take(&mut self.waiter.first);
-        if timeout == Some(Duration::ZERO) && cx.watches.is_empty() && !first {
+        // So is each of a simulator's, whose time passes only there.
+        let needed = std::mem::take(&mut self.waiter.first) || cx.os.is_simulated();
+        if timeout == Some(Duration::ZERO) && cx.watches.is_empty() && !needed {
             return Ok(());
         }
         cx.os.wait(&mut self.waiter.ready, timeout)?;

@@ -147,6 +147,13 @@ pub struct WriteOptions {
 /// Nothing here blocks except [`Os::wait`] and [`Os::block_until_writable`]: a call that would
 /// gives `EAGAIN`. Nothing gives `EINTR`. New descriptors are non-blocking and not inherited.
 pub trait Os {
+    /// Whether this is a simulator. The loop then keeps away from the real machine: it does not
+    /// spin, look into the page cache, catch signals or touch the files of local sockets.
+    #[inline]
+    fn is_simulated(&self) -> bool {
+        false
+    }
+
     /// The monotonic clock.
     fn now(&mut self) -> Time;
 
@@ -194,6 +201,10 @@ pub trait Os {
 
     /// A two-way connection for a child: this process's end, and the child's, which blocks.
     fn child_pipe(&mut self) -> Result<[Fd; 2]>;
+
+    /// Opens a pipe and gives its reading and its writing end, or if `duplex`, two connected local
+    /// sockets.
+    fn pair(&mut self, duplex: bool) -> Result<[Fd; 2]>;
 
     /// Opens a socket.
     fn socket(&mut self, family: Family, framing: Framing) -> Result<Fd>;

@@ -92,6 +92,13 @@ impl Loop {
         Ok(Loop::on(Box::new(uvrs_sys::Native::new().during("create a loop")?)))
     }
 
+    /// Makes a loop on any operating system, for the tests of a port.
+    #[cfg(feature = "sim")]
+    #[doc(hidden)]
+    pub fn on_os(os: Box<dyn Os>) -> Loop {
+        Loop::on(os)
+    }
+
     pub(crate) fn on(mut os: Box<<Rust as uvrs_core::Frontend>::Os>) -> Loop {
         // In this order, a converted deadline errs on the late side.
         let origin = (Instant::now(), os.now());

@@ -23,7 +23,10 @@ pub(crate) struct Rust {
 pub(crate) type Core = uvrs_core::Core<Rust>;
 
 impl Frontend for Rust {
+    #[cfg(not(feature = "sim"))]
     type Os = uvrs_sys::Native;
+    #[cfg(feature = "sim")]
+    type Os = dyn uvrs_sys::Os;
     type Data = Rc<Node>;
     type Connect = Completion;
     type Write = Write;

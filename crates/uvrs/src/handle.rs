@@ -248,8 +248,11 @@ impl Handle {
     /// can close the handle, so the descriptor itself cannot be lent.)
     #[cfg(unix)]
     pub fn try_clone_fd(&self) -> io::Result<std::os::fd::OwnedFd> {
-        use std::os::fd::AsFd;
-        self.with(Core::descriptor).during("get a descriptor")?.as_fd().try_clone_to_owned()
+        let duplicate = self.with(|core, key| {
+            let fd = core.descriptor(key)?;
+            if uvrs_sys::Os::is_simulated(core.os()) { Err(Code::ENOTSUP) } else { fd.duplicate() }
+        });
+        duplicate.map(uvrs_sys::Fd::into_owned).during("get a descriptor")
     }
 
     /// The size of one of the kernel's buffers for the handle's socket.

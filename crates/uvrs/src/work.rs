@@ -187,7 +187,7 @@ impl Loop {
         work: impl FnOnce() -> Result<T, Code> + Send + 'static,
         done: impl FnOnce(&Loop, Result<T, Code>) + 'static,
     ) -> Request {
-        if instant && !pool::of::<Rust>().saturated() {
+        if instant && self.with(|core| core.must_queue()) != Some(true) {
             let result = work();
             self.defer(move |lp| done(lp, result));
             return Request::default();

@@ -9,7 +9,7 @@ mod inline;
 
 pub use inline::Inline;
 
-use crate::{Core, Frontend, pool};
+use crate::{Core, Frontend};
 
 /// A loop's record of its file operations.
 #[derive(Default)]
@@ -28,7 +28,7 @@ impl<F: Frontend> Core<F> {
     pub fn inline_files(&mut self) -> Option<&mut Inline> {
         // libuv starts operations in order, and programs that close a file right after asking for
         // a read depend on it, so none may overtake another. Nor would it gain: the pool is awake.
-        if self.files.in_pool > 0 || pool::of::<F>().saturated() {
+        if self.files.in_pool > 0 || self.must_queue() {
             return None;
         }
         if self.files.turn != self.meter.counts.turns {

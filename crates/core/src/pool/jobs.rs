@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use uvrs_sys::Result;
 use uvrs_sys::wake::{Inbox, Receiver, WakeCell};
+use uvrs_sys::{Os, Result};
 
 use super::{JobId, Lane, lock};
 use crate::{Core, Event, Frontend, Key, Refused};
@@ -27,6 +27,20 @@ impl<J> Mailbox<J> {
         if first {
             self.cell.wake();
         }
+    }
+}
+
+/// A job that something other than the pool is to run.
+pub struct Errand<J> {
+    /// The job.
+    pub job: J,
+    mailbox: Arc<Mailbox<J>>,
+}
+
+impl<J> Errand<J> {
+    /// Gives the job back to its loop.
+    pub fn finish(self, outcome: Result<()>) {
+        self.mailbox.post(self.job, outcome, false);
     }
 }
 
@@ -93,6 +107,18 @@ impl<F: Frontend> Core<F> {
         self.files.in_pool += usize::from(lane == Lane::File);
         self.cx.begin_request();
         Ok(id)
+    }
+
+    /// As [`Core::submit`], for a simulated pool.
+    pub fn errand(&mut self, job: F::Job) -> Errand<F::Job> {
+        self.cx.begin_request();
+        Errand { job, mailbox: self.jobs.mailbox.clone() }
+    }
+
+    /// Whether even a job that could be done on the spot has to be submitted.
+    #[inline]
+    pub fn must_queue(&self) -> bool {
+        self.cx.os.is_simulated() || super::of::<F>().saturated()
     }
 
     /// Gives a job that needs no thread its event in the next poll phase, as if it had had one.

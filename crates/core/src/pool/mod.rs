@@ -13,6 +13,7 @@ use std::time::Duration;
 use uvrs_sys::{Error, Result, Time};
 
 use self::crew::{Crew, Entry, Staffing};
+pub use self::jobs::Errand;
 pub(crate) use self::jobs::Jobs;
 use self::jobs::Mailbox;
 use crate::{Frontend, Refused};

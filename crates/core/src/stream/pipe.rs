@@ -33,18 +33,22 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             // One code on every platform for a folder that is not there.
             return Err(if error == Error::ENOENT { Error::EACCES } else { error });
         }
-        self.state.extra().socket_file = SocketFile::of(address);
+        if !self.cx.os.is_simulated() {
+            self.state.extra().socket_file = SocketFile::of(address);
+        }
         self.head.observe(Change::Bound);
         Ok(())
     }
 
     /// Lets every user read or write the file of a bound local socket.
     pub fn open_to_all(&mut self, readable: bool, writable: bool) -> Result<()> {
+        self.cx.ensure_real()?;
         uvrs_sys::pipe::open_to_all(&self.local_address()?, readable, writable)
     }
 
     /// Lets a connected local socket carry handles.
     pub fn enable_ipc(&mut self) -> Result<()> {
+        self.cx.ensure_real()?;
         if self.state.medium != Medium::Socket {
             return Err(Error::ENOTSOCK);
         }

@@ -25,7 +25,13 @@ impl Fd {
 
     /// A small number that no other open descriptor shares, for use as a table index.
     pub const fn index(self) -> usize {
-        self.0 as usize
+        (self.0 & RawFd::MAX) as usize
+    }
+
+    /// A simulator's descriptor with that [`Fd::index`]. Its number is negative, so it can never
+    /// be taken for a real one, nor a real one for it.
+    pub const fn simulated(index: usize) -> Fd {
+        Fd(index as RawFd | RawFd::MIN)
     }
 
     /// The descriptor with that [`Fd::index`].

@@ -131,6 +131,10 @@ impl<P: Poller> Os for Unix<P> {
         super::pipe::duplex_pair([true, false])
     }
 
+    fn pair(&mut self, duplex: bool) -> Result<[Fd; 2]> {
+        if duplex { super::pipe::duplex_pair([true; 2]) } else { super::pipe::pair([true; 2]) }
+    }
+
     fn socket(&mut self, family: Family, framing: Framing) -> Result<Fd> {
         socket::open(family, framing)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 use uvrs_core::stream::{Parcel, StreamKind};
-use uvrs_sys::{Address, Fd, Os};
+use uvrs_sys::{Address, Os};
 
 use super::listener::BACKLOG;
 use super::{Listener, Stream, TcpStream, Write, with_stream};
@@ -104,20 +104,20 @@ impl PipeListener {
 }
 
 impl Pipe {
-    fn from_ends(lp: &Loop, ends: Result<[Fd; 2], Code>) -> io::Result<(Pipe, Pipe)> {
-        let ends = ends.during("create a pipe")?;
+    fn open_ends(lp: &Loop, duplex: bool) -> io::Result<(Pipe, Pipe)> {
+        let ends = lp.try_with(|core| Os::pair(core.os(), duplex)).during("create a pipe")?;
         let [first, second] = ends.map(|fd| Stream::adopt(lp, StreamKind::Pipe, fd));
         Ok((first?, second?))
     }
 
     /// The reading and the writing end of a new pipe.
     pub fn pair(lp: &Loop) -> io::Result<(Pipe, Pipe)> {
-        Pipe::from_ends(lp, uvrs_sys::pipe::pair([true; 2]))
+        Pipe::open_ends(lp, false)
     }
 
     /// Two connected local sockets, which each read and write.
     pub fn duplex(lp: &Loop) -> io::Result<(Pipe, Pipe)> {
-        Pipe::from_ends(lp, uvrs_sys::pipe::duplex_pair([true; 2]))
+        Pipe::open_ends(lp, true)
     }
 
     /// Takes over a pipe, a FIFO or a local socket, which becomes non-blocking.
