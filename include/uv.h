@@ -2530,8 +2530,6 @@ UV_EXTERN ssize_t uv_wtf8_length_as_utf16(const char* wtf8);
 UV_EXTERN void uv_wtf8_to_utf16(const char* wtf8, uint16_t* utf16, size_t utf16_len);
 
 #ifdef __cplusplus
-/* Declared again here, so that the overload below can never call itself. */
-UV_EXTERN int uv_tty_set_mode(uv_tty_t*, uv_tty_mode_t);
 }
 
 /* C++ does not turn an `int` into an enum by itself. */

@@ -63,8 +63,6 @@ extern "C" {
 @DECLARATIONS@
 
 #ifdef __cplusplus
-/* Declared again here, so that the overload below can never call itself. */
-UV_EXTERN int uv_tty_set_mode(uv_tty_t*, uv_tty_mode_t);
 }
 
 /* C++ does not turn an `int` into an enum by itself. */
