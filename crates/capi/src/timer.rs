@@ -50,9 +50,15 @@ pub unsafe extern "C" fn uv_timer_start(
     // SAFETY: libuv's contract.
     attempt(|| unsafe {
         cb.ok_or(Error::EINVAL)?;
-        Handle::of(handle).with(|core, key| {
-            let deadline = core.now().after_millis(timeout);
-            core.timer(key)?.start_at(deadline, Duration::from_millis(repeat))
+        let timer = Handle::of(handle);
+        timer.with(|core, key| {
+            let (deadline, period) =
+                (core.now().after_millis(timeout), Duration::from_millis(repeat));
+            if !timer.is_active() {
+                return core.timer(key)?.start_at(deadline, period);
+            }
+            core.restart_timer(key, deadline, Some(period));
+            Ok(())
         })?;
         ((*handle).timer_cb, (*handle).repeat) = (cb, repeat);
         show_due(handle, timeout);

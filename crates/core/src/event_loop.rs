@@ -146,7 +146,7 @@ impl<F: Frontend> Core<F> {
 
     /// How long an embedder may sleep on [`Core::backend`] before it runs the loop again; none
     /// means for ever.
-    pub fn backend_timeout(&self) -> Option<Duration> {
+    pub fn backend_timeout(&mut self) -> Option<Duration> {
         /// Rarely called, so worth a longer search for the exact answer.
         const SEARCH: usize = 1024;
         if self.may_block() && !self.cx.watches.has_changes() {

@@ -205,8 +205,8 @@ macro_rules! kinds {
 }
 
 kinds! {
-    /// A timer.
-    pub timer: Timer(Timer),
+    /// A timer, whose latest restart may not have been carried out.
+    pub(crate) unsettled_timer: Timer(Timer),
     /// An idle, prepare or check handle.
     pub hook: Hook(Hook),
     /// An async handle.

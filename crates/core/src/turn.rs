@@ -94,8 +94,7 @@ impl<F: Frontend> Core<F> {
         let alive = self.is_alive();
         let mut step = Step::Top;
         if alive && mode == RunMode::Default && !self.is_stopping() {
-            self.begin_timers();
-            step = Step::FirstTimers;
+            step = self.enter_timers(Step::FirstTimers);
         } else if !alive {
             self.update_time();
         }
@@ -118,84 +117,100 @@ impl<F: Frontend> Core<F> {
     #[inline]
     pub fn next(&mut self, turn: &mut Turn) -> Option<Event<F>> {
         self.end_burst();
-        loop {
-            let event = match turn.step {
-                Step::Top => None,
-                Step::Pending | Step::Settling(_) => self.next_pending(),
-                Step::Idle => self.next_hook(HookKind::Idle),
-                Step::Prepare => self.next_hook(HookKind::Prepare),
-                Step::Poll => self.next_polled(),
-                Step::Check => self.next_hook(HookKind::Check),
-                Step::Close => self.next_closed(),
-                Step::FirstTimers | Step::Timers => self.next_timer(),
-                Step::Done => return None,
+        let event = self.resume(turn);
+        self.cx.burst.begin();
+        event
+    }
+
+    #[inline(always)]
+    fn resume(&mut self, turn: &mut Turn) -> Option<Event<F>> {
+        /// If the turn is at this step, returns its next event, or else goes on to the step after.
+        macro_rules! step {
+            ($step:pat, $next_event:expr, $then:expr) => {
+                while let $step = turn.step {
+                    if let Some(event) = $next_event {
+                        return Some(event);
+                    }
+                    turn.step = $then;
+                }
             };
-            if event.is_some() {
-                self.cx.burst.begin();
-                return event;
+        }
+        use HookKind::{Check, Idle, Prepare};
+        step!(Step::FirstTimers, self.next_timer(), Step::Top);
+        loop {
+            step!(Step::Top, None, self.enter_turn(turn));
+            step!(Step::Pending, self.next_pending(), self.enter_hooks(Idle, Step::Idle));
+            step!(Step::Idle, self.next_hook(Idle), self.enter_hooks(Prepare, Step::Prepare));
+            step!(Step::Prepare, self.next_hook(Prepare), self.enter_poll(turn));
+            step!(Step::Poll, self.next_polled(), self.settle(SETTLING_ROUNDS));
+            step!(Step::Settling(rounds), self.next_pending(), self.settle(rounds));
+            step!(Step::Check, self.next_hook(Check), self.enter_close());
+            step!(Step::Close, self.next_closed(), self.enter_timers(Step::Timers));
+            step!(Step::Timers, self.next_timer(), self.leave_turn(turn));
+            if let Step::Done = turn.step {
+                return None;
             }
-            turn.step = self.advance(turn);
         }
     }
 
-    /// Begins the step after the one that has just run out of events.
     #[inline]
-    fn advance(&mut self, turn: &mut Turn) -> Step {
-        match turn.step {
-            Step::FirstTimers => Step::Top,
-            Step::Top if turn.outcome != Ok(true) || self.is_stopping() => Step::Done,
-            Step::Top => {
-                turn.restful = match turn.mode {
-                    RunMode::Default => true,
-                    RunMode::Once => {
-                        self.cx.pending.is_empty() && !self.cx.hooks.any(HookKind::Idle)
-                    }
-                    RunMode::NoWait => false,
-                };
-                self.pending_now = self.cx.pending.len();
-                Step::Pending
+    fn enter_turn(&mut self, turn: &mut Turn) -> Step {
+        if turn.outcome != Ok(true) || self.is_stopping() {
+            return Step::Done;
+        }
+        turn.restful = match turn.mode {
+            RunMode::Default => true,
+            RunMode::Once => self.cx.pending.is_empty() && !self.cx.hooks.any(HookKind::Idle),
+            RunMode::NoWait => false,
+        };
+        self.pending_now = self.cx.pending.len();
+        Step::Pending
+    }
+
+    #[inline]
+    fn enter_hooks(&mut self, kind: HookKind, step: Step) -> Step {
+        self.cx.hooks.begin(kind);
+        step
+    }
+
+    #[inline]
+    fn enter_poll(&mut self, turn: &mut Turn) -> Step {
+        match self.begin_poll(turn.restful && self.may_block()) {
+            Ok(()) => Step::Poll,
+            Err(error) => {
+                turn.outcome = Err(error);
+                Step::Done
             }
-            Step::Pending => {
-                self.cx.hooks.begin(HookKind::Idle);
-                Step::Idle
-            }
-            Step::Idle => {
-                self.cx.hooks.begin(HookKind::Prepare);
-                Step::Prepare
-            }
-            Step::Prepare => match self.begin_poll(turn.restful && self.may_block()) {
-                Ok(()) => Step::Poll,
-                Err(error) => {
-                    turn.outcome = Err(error);
-                    Step::Done
-                }
-            },
-            Step::Poll => self.settle(SETTLING_ROUNDS),
-            Step::Settling(rounds) => self.settle(rounds),
-            Step::Check => {
-                self.closing_now.append(&mut self.closing);
-                Step::Close
-            }
-            Step::Close => {
-                self.begin_timers();
-                Step::Timers
-            }
-            Step::Timers => {
-                turn.outcome = Ok(self.is_alive());
-                if turn.mode == RunMode::Default { Step::Top } else { Step::Done }
-            }
-            Step::Done => Step::Done,
         }
     }
 
     #[inline]
     fn settle(&mut self, rounds: u8) -> Step {
-        if rounds > 0 && !self.cx.pending.is_empty() {
-            self.pending_now = self.cx.pending.len();
-            return Step::Settling(rounds - 1);
+        if rounds == 0 || self.cx.pending.is_empty() {
+            return self.enter_hooks(HookKind::Check, Step::Check);
         }
-        self.cx.hooks.begin(HookKind::Check);
-        Step::Check
+        self.pending_now = self.cx.pending.len();
+        Step::Settling(rounds - 1)
+    }
+
+    #[inline]
+    fn enter_close(&mut self) -> Step {
+        if !self.closing.is_empty() {
+            self.closing_now.append(&mut self.closing);
+        }
+        Step::Close
+    }
+
+    #[inline]
+    fn enter_timers(&mut self, step: Step) -> Step {
+        self.begin_timers();
+        step
+    }
+
+    #[inline]
+    fn leave_turn(&mut self, turn: &mut Turn) -> Step {
+        turn.outcome = Ok(self.is_alive());
+        if turn.mode == RunMode::Default { Step::Top } else { Step::Done }
     }
 
     #[inline]

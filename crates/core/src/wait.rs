@@ -36,7 +36,7 @@ impl<F: Frontend> Core<F> {
     }
 
     /// When the next timer or alarm is due, or a little before.
-    pub(crate) fn next_deadline(&self, search: usize) -> Option<Time> {
+    pub(crate) fn next_deadline(&mut self, search: usize) -> Option<Time> {
         let alarm = self.cx.alarms.first().map(|&(time, _)| time);
         self.next_timer_deadline(search).into_iter().chain(alarm).min()
     }
@@ -138,7 +138,7 @@ impl<F: Frontend> Core<F> {
     }
 
     /// Tells the poller of changed interests, and asks it for events.
-    #[inline]
+    #[inline(always)]
     fn fetch(&mut self, timeout: Option<Duration>) -> Result<()> {
         // What a nested run or a panic has left comes first, and would only be reported twice.
         if self.waiter.taken < self.waiter.ready.len() {
@@ -157,11 +157,13 @@ impl<F: Frontend> Core<F> {
             return Ok(());
         }
         cx.os.wait(&mut self.waiter.ready, timeout)?;
-        let fetched = self.waiter.ready.len();
+        if self.waiter.ready.iter().all(|ready| cx.watches.is_current(ready.token)) {
+            return Ok(());
+        }
         self.waiter.ready.retain(|ready| cx.watches.is_current(ready.token));
         // A descriptor was closed behind the loop's back while a duplicate lived on. It can no
         // longer be named to the poller, and would be reported for ever.
-        if self.waiter.ready.len() < fetched { self.renew_poller() } else { Ok(()) }
+        self.renew_poller()
     }
 
     /// Starts over with an empty poller.

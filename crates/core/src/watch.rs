@@ -105,9 +105,12 @@ impl Watches {
     /// Tells the poller of each change. A handle whose descriptor it refuses gets a visit.
     #[inline]
     pub fn flush(&mut self, os: &mut (impl Os + ?Sized), visits: &mut VecDeque<(Key, Cause)>) {
-        if self.changed.is_empty() {
-            return;
+        if !self.changed.is_empty() {
+            self.register(os, visits);
         }
+    }
+
+    fn register(&mut self, os: &mut (impl Os + ?Sized), visits: &mut VecDeque<(Key, Cause)>) {
         for fd in self.changed.drain(..) {
             let watch = &mut self.table[fd.index()];
             let (old, new) = (watch.registered, watch.wanted);

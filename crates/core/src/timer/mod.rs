@@ -3,12 +3,16 @@
 //! The wheel holds tickets, not timers. An active timer has one valid ticket, no later than its
 //! deadline, or is in the batch of due timers. Stopping a timer or putting it off, which is what
 //! happens to most, leaves the ticket alone; when the ticket comes due it is dropped or renewed.
+//!
+//! Among many timers, reaching one is a cache miss. So restarts are noted, and carried out a batch
+//! at a time, where the misses overlap. Whatever looks at a timer's state carries them out first.
 
 mod wheel;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use arrayvec::ArrayVec;
 use slotmap::SlotMap;
 use uvrs_sys::{Result, Time};
 
@@ -34,8 +38,15 @@ struct Due {
     key: Key,
 }
 
+struct Restart {
+    key: Key,
+    deadline: Time,
+    repeat: Option<Duration>,
+}
+
 #[derive(Default)]
 pub(crate) struct Timers {
+    restarts: ArrayVec<Restart, 32>,
     wheel: Wheel,
     starts: u64,
     active: usize,
@@ -67,9 +78,60 @@ impl<F: Frontend> Core<F> {
         self.add(Some(data), State::Timer(timer))
     }
 
+    /// A timer. Fails with `EINVAL` if the handle has closed, or is of another kind.
+    #[inline]
+    pub fn timer(&mut self, key: Key) -> Result<View<'_, F, Timer>> {
+        self.settle_restarts();
+        self.unsettled_timer(key)
+    }
+
+    /// Gives an active timer a new deadline, and a new period if there is one, faster than its
+    /// `start_at` can. It does nothing to any other handle.
+    #[inline]
+    pub fn restart_timer(&mut self, key: Key, deadline: Time, repeat: Option<Duration>) {
+        if self.cx.timers.restarts.is_full() {
+            self.carry_out_restarts();
+        }
+        self.cx.timers.restarts.push(Restart { key, deadline: deadline.max(self.cx.now), repeat });
+    }
+
+    #[inline]
+    fn settle_restarts(&mut self) {
+        if !self.cx.timers.restarts.is_empty() {
+            self.carry_out_restarts();
+        }
+    }
+
+    fn carry_out_restarts(&mut self) {
+        // A pass of nothing but loads, so that the processor has them all under way at once.
+        let ticket = |restart: &Restart| match self.handles.get(restart.key) {
+            Some(Handle { head, state: State::Timer(timer) }) => timer.ticket.0 ^ head.born,
+            _ => 0,
+        };
+        std::hint::black_box(self.cx.timers.restarts.iter().map(ticket).fold(0, |a, b| a ^ b));
+        for index in 0..self.cx.timers.restarts.len() {
+            let Restart { key, deadline, repeat } = self.cx.timers.restarts[index];
+            if let Ok(mut timer) = self.unsettled_timer(key)
+                && timer.head.active
+            {
+                timer.state.repeat = repeat.unwrap_or(timer.state.repeat);
+                timer.arm(deadline);
+            }
+        }
+        self.cx.timers.restarts.clear();
+    }
+
     /// Moves the timers that are due from the wheel to the batch, and tells if there are any.
     #[inline]
     pub(crate) fn expire_timers(&mut self) -> bool {
+        self.settle_restarts();
+        if self.cx.timers.wheel.is_due(self.cx.now) {
+            self.redeem_tickets();
+        }
+        !self.cx.timers.due.is_empty()
+    }
+
+    fn redeem_tickets(&mut self) {
         let (Timers { wheel, due, .. }, now) = (&mut self.cx.timers, self.cx.now);
         wheel.expire(now, |ticket| {
             let (timer, key) = (redeem(&mut self.handles, ticket)?, ticket.key);
@@ -80,7 +142,6 @@ impl<F: Frontend> Core<F> {
             timer.ticket = timer.deadline;
             (timer.ticket != Time::NEVER).then_some(Ticket { at: timer.ticket, key })
         });
-        !due.is_empty()
     }
 
     #[inline]
@@ -129,7 +190,8 @@ impl<F: Frontend> Core<F> {
     }
 
     /// The earliest deadline if it can be found among `search` tickets, or else an earlier time.
-    pub(crate) fn next_timer_deadline(&self, mut search: usize) -> Option<Time> {
+    pub(crate) fn next_timer_deadline(&mut self, mut search: usize) -> Option<Time> {
+        self.settle_restarts();
         let timers = &self.cx.timers;
         if timers.active == 0 || !timers.due.is_empty() {
             return (!timers.due.is_empty()).then_some(self.cx.now);
@@ -165,8 +227,13 @@ impl<F: Frontend> View<'_, F, Timer> {
         self.set_active(true);
     }
 
+    #[inline]
     fn issue_ticket(&mut self) {
-        self.state.ticket = self.state.deadline;
+        // A timer that has been brought forward may well be again. Leaving room for that keeps
+        // void tickets from piling up.
+        let (now, deadline) = (self.cx.now.0, self.state.deadline.0);
+        let replaces = self.state.ticket != Time::NEVER;
+        self.state.ticket = Time(if replaces { now.midpoint(deadline) } else { deadline });
         self.cx.timers.wheel.insert(Ticket { at: self.state.ticket, key: self.key });
     }
 

@@ -90,11 +90,17 @@ impl Wheel {
         self.places().filter_map(|(level, digit)| Some(&self.levels[level].as_ref()?[digit]))
     }
 
+    /// Whether any ticket is due at `now`.
+    #[inline]
+    pub fn is_due(&self, now: Time) -> bool {
+        self.len > 0 && self.buckets().next().is_some_and(|bucket| bucket.first.at <= now)
+    }
+
     /// Takes out each ticket that is due at `now`, and puts back any that `due` returns, which
     /// must be later.
     #[inline]
     pub fn expire(&mut self, now: Time, mut due: impl FnMut(Ticket) -> Option<Ticket>) {
-        while self.len > 0 && self.buckets().next().is_some_and(|bucket| bucket.first.at <= now) {
+        while self.is_due(now) {
             let Some((level, digit)) = self.places().next() else { return };
             let Bucket { tickets, first } = self.take(level, digit);
             let last_in_bucket = first.at.0 | ((1 << (level as u32 * DIGIT_BITS)) - 1);

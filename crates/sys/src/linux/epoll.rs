@@ -63,6 +63,7 @@ impl Epoll {
         self.control(EPOLL_CTL_ADD, self.bell.as_raw_fd(), libc::EPOLLIN | libc::EPOLLET, BELL)
     }
 
+    #[inline(always)]
     fn fetch(&mut self, timeout: Option<Duration>) -> Result<usize> {
         let (epoll, events) = (self.epoll.as_raw_fd(), self.events.as_mut_ptr().cast());
         let millis = match timeout {
