@@ -1869,6 +1869,42 @@ UV_EXTERN const char* uv_fs_get_path(const uv_fs_t* req);
 /* The address of the request's `statbuf`. */
 UV_EXTERN uv_stat_t* uv_fs_get_statbuf(uv_fs_t* req);
 
+/* ==== Functions: fs event ==================================================================== */
+
+/* Prepares a handle that watches a file or a folder. */
+UV_EXTERN int uv_fs_event_init(uv_loop_t* loop, uv_fs_event_t* handle);
+
+/* Calls `cb` for each change to `path` or its entries, and with `UV_FS_EVENT_RECURSIVE` to all
+ * below it. A null name means that changes have been lost. */
+UV_EXTERN int uv_fs_event_start(uv_fs_event_t* handle,
+                                uv_fs_event_cb cb,
+                                const char* path,
+                                unsigned int flags);
+
+/* Stops watching. It never fails. */
+UV_EXTERN int uv_fs_event_stop(uv_fs_event_t* handle);
+
+/* The path that an active handle watches. */
+UV_EXTERN int uv_fs_event_getpath(uv_fs_event_t* handle, char* buffer, size_t* size);
+
+/* ==== Functions: fs poll ===================================================================== */
+
+/* Prepares a handle that looks at a file's status at intervals. */
+UV_EXTERN int uv_fs_poll_init(uv_loop_t* loop, uv_fs_poll_t* handle);
+
+/* Looks at `path` every `interval` milliseconds, and calls `poll_cb` when its status or its error
+ * has changed. On an active handle it does nothing. */
+UV_EXTERN int uv_fs_poll_start(uv_fs_poll_t* handle,
+                               uv_fs_poll_cb poll_cb,
+                               const char* path,
+                               unsigned int interval);
+
+/* Stops looking. It never fails. */
+UV_EXTERN int uv_fs_poll_stop(uv_fs_poll_t* handle);
+
+/* The path that an active handle looks at. */
+UV_EXTERN int uv_fs_poll_getpath(uv_fs_poll_t* handle, char* buffer, size_t* size);
+
 /* ==== Functions: handle ====================================================================== */
 
 /* Stops a handle and starts closing it. Its requests end, and then `close_cb` is called. */
@@ -2484,6 +2520,99 @@ UV_EXTERN uint64_t uv_timer_get_repeat(const uv_timer_t* handle);
 
 /* Milliseconds from the cached time until a timer is due, or 0 if that has passed. */
 UV_EXTERN uint64_t uv_timer_get_due_in(const uv_timer_t* handle);
+
+/* ==== Functions: udp ========================================================================= */
+
+/* Prepares a UDP handle, with no socket yet. */
+UV_EXTERN int uv_udp_init(uv_loop_t* loop, uv_udp_t* handle);
+
+/* Prepares a UDP handle. `flags` is a family to open a socket for, and `UV_UDP_RECVMMSG`. */
+UV_EXTERN int uv_udp_init_ex(uv_loop_t* loop, uv_udp_t* handle, unsigned int flags);
+
+/* Whether the handle receives several datagrams into each buffer that has room. */
+UV_EXTERN int uv_udp_using_recvmmsg(const uv_udp_t* handle);
+
+/* As `uv_udp_open_ex`, with `UV_UDP_REUSEADDR`. */
+UV_EXTERN int uv_udp_open(uv_udp_t* handle, uv_os_sock_t sock);
+
+/* Gives the handle a socket of the caller's, which becomes non-blocking and is closed with it. */
+UV_EXTERN int uv_udp_open_ex(uv_udp_t* handle, uv_os_sock_t sock, unsigned int flags);
+
+/* Binds to an IPv4 or IPv6 address. */
+UV_EXTERN int uv_udp_bind(uv_udp_t* handle, const struct sockaddr* addr, unsigned int flags);
+
+/* Sets the one peer that the socket sends to and hears, or with null, forgets it. */
+UV_EXTERN int uv_udp_connect(uv_udp_t* handle, const struct sockaddr* addr);
+
+/* The socket's own address. */
+UV_EXTERN int uv_udp_getsockname(const uv_udp_t* handle, struct sockaddr* name, int* namelen);
+
+/* The peer's address, or `UV_ENOTCONN`. */
+UV_EXTERN int uv_udp_getpeername(const uv_udp_t* handle, struct sockaddr* name, int* namelen);
+
+/* Joins or leaves a multicast group. A null interface lets the system choose. */
+UV_EXTERN int uv_udp_set_membership(uv_udp_t* handle,
+                                    const char* multicast_addr,
+                                    const char* interface_addr,
+                                    uv_membership membership);
+
+/* As `uv_udp_set_membership`, for what one sender sends to the group. */
+UV_EXTERN int uv_udp_set_source_membership(uv_udp_t* handle,
+                                           const char* multicast_addr,
+                                           const char* interface_addr,
+                                           const char* source_addr,
+                                           uv_membership membership);
+
+/* Sets whether this host hears the socket's multicast. */
+UV_EXTERN int uv_udp_set_multicast_loop(uv_udp_t* handle, int on);
+
+/* Sets how many routers the socket's multicast may pass, from 0 to 255. */
+UV_EXTERN int uv_udp_set_multicast_ttl(uv_udp_t* handle, int ttl);
+
+/* Sets where multicast goes out: an IPv4 address, `::%name`, or null for the system's choice. */
+UV_EXTERN int uv_udp_set_multicast_interface(uv_udp_t* handle, const char* interface_addr);
+
+/* Allows or forbids sending to a broadcast address. */
+UV_EXTERN int uv_udp_set_broadcast(uv_udp_t* handle, int on);
+
+/* Sets how many routers the socket's datagrams may pass, from 1 to 255. */
+UV_EXTERN int uv_udp_set_ttl(uv_udp_t* handle, int ttl);
+
+/* Starts receiving: `alloc_cb` lends each buffer, and `recv_cb` gets it back. */
+UV_EXTERN int uv_udp_recv_start(uv_udp_t* handle, uv_alloc_cb alloc_cb, uv_udp_recv_cb recv_cb);
+
+/* Stops receiving. It never fails. */
+UV_EXTERN int uv_udp_recv_stop(uv_udp_t* handle);
+
+/* Sends the buffers as one datagram, to `addr` or with null to the peer. Their bytes, but not the
+ * list, must last until `send_cb` is called. */
+UV_EXTERN int uv_udp_send(uv_udp_send_t* req,
+                          uv_udp_t* handle,
+                          const uv_buf_t* bufs,
+                          unsigned int nbufs,
+                          const struct sockaddr* addr,
+                          uv_udp_send_cb send_cb);
+
+/* Sends a datagram now and returns its length, or fails with `UV_EAGAIN`. */
+UV_EXTERN int uv_udp_try_send(uv_udp_t* handle,
+                              const uv_buf_t* bufs,
+                              unsigned int nbufs,
+                              const struct sockaddr* addr);
+
+/* Sends up to `count` datagrams now, and returns how many, or the error of the first. The handle
+ * must have a socket, and `flags` must be 0. */
+UV_EXTERN int uv_udp_try_send2(uv_udp_t* handle,
+                               unsigned int count,
+                               uv_buf_t** bufs,
+                               unsigned int* nbufs,
+                               struct sockaddr** addrs,
+                               unsigned int flags);
+
+/* How many bytes the sends that have yet to call back have. */
+UV_EXTERN size_t uv_udp_get_send_queue_size(const uv_udp_t* handle);
+
+/* How many sends have yet to call back. */
+UV_EXTERN size_t uv_udp_get_send_queue_count(const uv_udp_t* handle);
 
 /* ==== Functions: version ===================================================================== */
 

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::io::{Cursor, Write};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddrV4, SocketAddrV6};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 use std::os::unix::ffi::OsStrExt;
 use std::str::FromStr;
 
@@ -20,6 +20,19 @@ fn parse<T: FromStr>(text: &[u8]) -> Result<T> {
 fn parse_with_zone(text: &[u8]) -> (Result<Ipv6Addr>, Option<&OsStr>) {
     let mut parts = text.splitn(2, |&byte| byte == b'%');
     (parse(parts.next().unwrap_or_default()), parts.next().map(OsStr::from_bytes))
+}
+
+/// The index of a zone's interface. As in libuv, an unknown zone is no zone.
+fn scope(zone: Option<&OsStr>) -> u32 {
+    zone.and_then(|zone| os::interface_index(zone).ok()).unwrap_or(0)
+}
+
+/// An address of either family, with its zone and no port.
+pub(crate) fn parse_either(text: &[u8]) -> Result<SocketAddr> {
+    match parse_with_zone(text) {
+        (Ok(ip), zone) => Ok(SocketAddrV6::new(ip, 0, 0, scope(zone)).into()),
+        _ => parse(text).map(|ip| SocketAddrV4::new(ip, 0).into()),
+    }
 }
 
 /// Writes `ip` as `inet_ntop` does, or fails with `ENOSPC` and writes nothing.
@@ -78,8 +91,7 @@ pub unsafe extern "C" fn uv_ip6_addr(
         }
         // SAFETY: libuv's contract.
         let (ip, zone) = parse_with_zone(unsafe { text::borrow(ip) }?.to_bytes());
-        // As in libuv, an unknown zone is no zone.
-        let scope = zone.and_then(|zone| os::interface_index(zone).ok()).unwrap_or(0);
+        let scope = scope(zone);
         let address = SocketAddrV6::new(ip.unwrap_or(Ipv6Addr::UNSPECIFIED), port as u16, 0, scope);
         // SAFETY: libuv's contract.
         unsafe { uvrs_sys::sockaddr::write(address.into(), addr.cast()) };

@@ -154,6 +154,10 @@ impl Handle {
             Change::Queued(bytes) => unsafe {
                 (*self.as_ptr::<uv_stream_t>()).write_queue_size = bytes;
             },
+            // SAFETY: only UDP handles send.
+            Change::QueuedSends(count) => unsafe {
+                (*self.as_ptr::<uv_udp_t>()).send_queue_count = count;
+            },
         }
     }
 

@@ -25,6 +25,13 @@ pub(crate) unsafe fn read(addr: *const sockaddr) -> Result<Address> {
     }
 }
 
+/// As [`read`], where null means none.
+#[inline]
+pub(crate) unsafe fn read_optional(addr: *const sockaddr) -> Result<Option<Address>> {
+    // SAFETY: the caller vouches for the address.
+    if addr.is_null() { Ok(None) } else { unsafe { read(addr) }.map(Some) }
+}
+
 /// Stores an address as `getsockname` does: as much as fits in `*length`, and then its length.
 pub(crate) unsafe fn store(
     address: Result<Address>,

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use uvrs_sys::wake::Inbox;
 use uvrs_sys::{Error, Fd, Interest, Os, Result, Time};
 
+use crate::fs_event::Registry;
 use crate::hook::Hooks;
 use crate::stream::Burst;
 use crate::timer::Timers;
@@ -43,6 +44,8 @@ pub(crate) struct Context<F: Frontend> {
     /// not keep the loop alive.
     pub alarms: BTreeSet<(Time, Key)>,
     pub burst: Burst,
+    /// None until a handle first watches files.
+    pub file_watches: Option<Box<Registry<F::Data>>>,
     pub os: Box<F::Os>,
 }
 

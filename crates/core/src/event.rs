@@ -13,6 +13,8 @@ pub enum Event<F: Frontend> {
     Connected(F::Connect, Result<()>),
     /// A write has ended. It knows its own outcome.
     Written(F::Write),
+    /// A send has ended. It knows its own outcome.
+    Sent(F::Send),
     /// A shutdown has ended.
     ShutDown(F::Shutdown, Result<()>),
     /// A job has run, or (`ECANCELED`) never will.
@@ -32,6 +34,14 @@ pub enum Notice {
     Async,
     /// A poll handle's descriptor is ready, or the handle has stopped with an error.
     Poll(Result<Interest>),
+    /// A UDP handle may have datagrams: lend it a buffer with `receive` or `receive_many`.
+    Datagrams,
+    /// A UDP handle may have the record of a datagram that has come back: `take_undelivered`.
+    Undelivered,
+    /// A handle that watches files has news: `take_file_news`.
+    FileNews,
+    /// A polled file has changed: ask the handle for the `change`.
+    FilePolled,
     /// This signal has arrived.
     Signal(i32),
     /// A child has ended. `ECHILD` means that something else has taken its status.

@@ -63,6 +63,7 @@ impl<F: Frontend> Core<F> {
                 visits: Default::default(),
                 alarms: Default::default(),
                 burst: Default::default(),
+                file_watches: None,
                 os,
             },
         };

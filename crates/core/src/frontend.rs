@@ -7,6 +7,7 @@ use uvrs_sys::{Fd, Os, PerProcess, Time};
 
 use crate::pool::{Job, Pool};
 use crate::stream::{Bursts, WriteRequest};
+use crate::udp::SendRequest;
 
 /// The types and the storage of one front end.
 ///
@@ -25,6 +26,10 @@ pub trait Frontend: Sized + 'static {
     type Writes: Queue<Self::Write>;
     /// A request to end a stream's sending side.
     type Shutdown;
+    /// A request to send datagrams.
+    type Send: SendRequest;
+    /// A UDP handle's sends, in order.
+    type Sends: Queue<Self::Send>;
     /// A request that runs on the pool.
     type Job: Job;
 
@@ -70,6 +75,8 @@ pub enum Change {
     Descriptor(Option<Fd>),
     /// This many bytes wait to be written.
     Queued(usize),
+    /// This many sends have yet to call back.
+    QueuedSends(usize),
 }
 
 /// A first-in, first-out queue of requests, which may be linked through the requests themselves.

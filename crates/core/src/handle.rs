@@ -3,12 +3,15 @@
 use uvrs_sys::{Buffer, Error, Fd, Interest, Os, Result, SocketOption};
 
 use crate::context::{Cause, Context};
+use crate::fs_event::{FsEvent, Observer};
+use crate::fs_poll::FsPoll;
 use crate::hook::Hook;
 use crate::poll::Poll;
 use crate::process::Process;
 use crate::signal::Signal;
 use crate::stream::Stream;
 use crate::timer::Timer;
+use crate::udp::Udp;
 use crate::wake::Async;
 use crate::{Change, Core, Event, Frontend, Notice};
 
@@ -133,6 +136,8 @@ pub(crate) enum Stage {
     Begin,
     Accepting(u32),
     Reading(u32),
+    /// Taking the records of datagrams that have come back.
+    Recovering(u32),
     Writing,
     Cancelling,
     Completing(u32),
@@ -213,6 +218,15 @@ kinds! {
     pub wake: Async(Async),
     /// A poll handle.
     pub poll: Poll(Poll),
+    /// A UDP handle.
+    pub udp: Udp(Box<Udp<F>>),
+    /// A handle that watches files.
+    pub fs_event: FsEvent(FsEvent),
+    /// The handle that reads the kernel's reports of files.
+    #[expect(dead_code, reason = "it is only ever visited")]
+    observer: Observer(Observer),
+    /// A handle that polls a file.
+    pub fs_poll: FsPoll(FsPoll),
     /// A signal handle.
     pub signal: Signal(Signal),
     /// A process handle.

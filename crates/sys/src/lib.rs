@@ -2,8 +2,10 @@
 //!
 //! [`platform`] states what a platform must provide.
 
+pub mod datagram;
 mod error;
 pub mod fs;
+pub mod fs_event;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod os;

@@ -7,6 +7,8 @@
 use std::io::IoSlice;
 use std::time::Duration;
 
+use crate::datagram::{DatagramOption, Incoming, Offload, Outgoing, Undelivered};
+use crate::fs_event::FileWatcher;
 use crate::process::Spawner;
 use crate::wake::Doorbell;
 use crate::{Address, Fd, Result, Time};
@@ -126,6 +128,8 @@ pub enum SocketOption {
     ResetOnClose,
     /// Sizes a kernel buffer.
     BufferSize(Buffer, usize),
+    /// An option of a datagram socket of that family.
+    Datagram(Family, DatagramOption),
 }
 
 /// The circumstances of one write.
@@ -239,6 +243,39 @@ pub trait Os {
 
     /// How a connect has ended.
     fn connect_result(&mut self, fd: Fd) -> Result<()>;
+
+    /// Makes a datagram socket forget its peer.
+    fn disconnect(&mut self, fd: Fd) -> Result<()>;
+
+    /// Sends the first of `datagrams` and any number after it, and tells how many. An error is the
+    /// first one's alone.
+    fn send_datagrams(
+        &mut self,
+        fd: Fd,
+        slices: &[IoSlice<'_>],
+        datagrams: &[Outgoing<'_>],
+        offload: &mut Offload,
+    ) -> Result<usize>;
+
+    /// Receives a datagram. `plain` says that the socket is UDP, with no option that adds to what
+    /// is told of one.
+    fn receive_datagram(&mut self, fd: Fd, buffer: &mut [u8], plain: bool) -> Result<Incoming>;
+
+    /// Receives from one to [`MAX_RECEIVED`](crate::datagram::MAX_RECEIVED) datagrams, each into
+    /// the next whole [`MAX_SIZE`](crate::datagram::MAX_SIZE) bytes of `buffer`.
+    fn receive_datagrams(
+        &mut self,
+        fd: Fd,
+        buffer: &mut [u8],
+        each: &mut dyn FnMut(Incoming),
+    ) -> Result<()>;
+
+    /// Takes the oldest record that [`DatagramOption::KeepUndelivered`] has kept. While there is
+    /// one, the socket has [`Interest::ERROR`].
+    fn take_undelivered(&mut self, fd: Fd) -> Result<Undelivered>;
+
+    /// Opens a set of watches on files.
+    fn file_watcher(&mut self) -> Result<Box<dyn FileWatcher>>;
 
     /// Ends the sending direction.
     fn shutdown(&mut self, fd: Fd) -> Result<()>;

@@ -11,6 +11,7 @@ use uvrs_sys::PerProcess;
 use crate::Loop;
 use crate::handle::{Completion, Handle, Node};
 use crate::stream::Write;
+use crate::udp;
 use crate::work::Job;
 
 #[derive(Default)]
@@ -32,6 +33,8 @@ impl Frontend for Rust {
     type Write = Write;
     type Writes = LazyQueue<Write>;
     type Shutdown = Completion;
+    type Send = udp::Send;
+    type Sends = LazyQueue<udp::Send>;
     type Job = Job;
 
     const BURSTS: Bursts = Bursts::Gather;
@@ -63,6 +66,7 @@ pub(crate) fn dispatch(lp: &Loop, event: Event<Rust>) {
             request.report(outcome);
         }
         Event::Written(write) => write.report(),
+        Event::Sent(send) => send.report(),
         Event::Job(job, outcome) => job.report(lp, outcome),
         Event::Closed(node) => node.closed(),
     }

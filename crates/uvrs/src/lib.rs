@@ -35,7 +35,9 @@ mod queues;
 mod random;
 mod stream;
 mod timer;
+pub mod udp;
 mod wake;
+pub mod watch;
 mod work;
 
 pub use bytes::Bytes;
@@ -51,8 +53,10 @@ pub use stream::{
     Listener, Local, Pipe, PipeListener, Received, Stream, Tcp, TcpListener, TcpOptions, TcpStream,
 };
 pub use timer::Timer;
+pub use udp::UdpSocket;
 pub use uvrs_core::Phase;
 pub use uvrs_core::metrics::Metrics;
 pub use uvrs_sys::{Buffer, Interest, Keepalive};
 pub use wake::{Async, AsyncSender};
+pub use watch::{FsPoll, FsWatcher};
 pub use work::{Request, WorkError};

@@ -12,7 +12,7 @@ use crate::abi::{uv_connect_t, uv_loop_t, uv_shutdown_t};
 use crate::handle::Handle;
 use crate::stream::{self, Write};
 use crate::work::Job;
-use crate::{hook, poll, process, signal, timer, wake};
+use crate::{fs_event, fs_poll, hook, poll, process, signal, timer, udp, wake};
 
 mod chain;
 
@@ -38,6 +38,8 @@ impl Frontend for C {
     type Write = Write;
     type Writes = Chain<Write>;
     type Shutdown = *mut uv_shutdown_t;
+    type Send = udp::Send;
+    type Sends = Chain<udp::Send>;
     type Job = Job;
 
     const BURSTS: Bursts = Bursts::Cork;
@@ -82,6 +84,10 @@ pub(crate) unsafe fn dispatch(event: Event<C>) {
                 Notice::Hook(_) => hook::run(handle),
                 Notice::Async => wake::woken(handle),
                 Notice::Poll(result) => poll::ready(handle, result),
+                Notice::Datagrams => udp::datagrams(handle),
+                Notice::Undelivered => udp::undelivered(handle),
+                Notice::FileNews => fs_event::tell(handle),
+                Notice::FilePolled => fs_poll::tell(handle),
                 Notice::Signal(number) => signal::arrived(handle, number),
                 Notice::Exit(exit) => process::exited(handle, exit),
                 Notice::Connection(result) => stream::connection(handle, result),
@@ -91,6 +97,7 @@ pub(crate) unsafe fn dispatch(event: Event<C>) {
             },
             Event::Connected(request, outcome) => stream::connected(request, outcome),
             Event::Written(write) => write.report(),
+            Event::Sent(send) => send.report(),
             Event::ShutDown(request, outcome) => stream::shut_down(request, outcome),
             Event::Job(job, outcome) => job.report(outcome),
             Event::Closed(handle) => handle.closed(),

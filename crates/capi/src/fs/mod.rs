@@ -6,3 +6,5 @@ mod path;
 mod request;
 mod run;
 mod stat;
+
+pub(crate) use self::request::borrow_path;

@@ -62,7 +62,7 @@ arguments! {
 const SMALL: c_uint = 4;
 
 /// Borrows a C string as a path.
-pub(super) unsafe fn borrow_path<'a>(path: *const c_char) -> Result<&'a Path> {
+pub(crate) unsafe fn borrow_path<'a>(path: *const c_char) -> Result<&'a Path> {
     // SAFETY: the caller's path is null or a C string.
     let path = unsafe { text::borrow(path) }?;
     Ok(Path::new(OsStr::from_bytes(path.to_bytes())))

@@ -38,9 +38,15 @@ pub(super) enum Staffing {
     Elastic(usize),
 }
 
+pub(super) enum Task<J> {
+    /// A front end's job, and where it goes when it has ended.
+    Job(J, Arc<Mailbox<J>>),
+    /// Work of the core's own, which passes on its result by itself.
+    Chore(Box<dyn FnMut() + Send>),
+}
+
 pub(super) struct Entry<J> {
-    pub job: J,
-    pub mailbox: Arc<Mailbox<J>>,
+    pub task: Task<J>,
     /// See [`Job::is_lasting`].
     pub lasting: bool,
     /// Whether it is a user's own function.
@@ -51,7 +57,9 @@ pub(super) struct Entry<J> {
 
 impl<J> Entry<J> {
     pub fn post(self, outcome: Result<()>) {
-        self.mailbox.post(self.job, outcome, self.file);
+        if let Task::Job(job, mailbox) = self.task {
+            mailbox.post(job, outcome, self.file);
+        }
     }
 }
 
@@ -184,14 +192,14 @@ impl<J: Job> Crew<J> {
         lock(&self.state).threads.iter().any(|thread| thread.thread().id() == me)
     }
 
-    pub fn submit(&'static self, entry: Entry<J>) -> Result<JobId, Refused<J>> {
+    pub fn submit(&'static self, entry: Entry<J>) -> Result<JobId, Refused<Task<J>>> {
         let mut state = lock(&self.state);
         let mut prepared = state.queue.try_reserve(1).map_err(Error::from);
         if prepared.is_ok() && state.threads.is_empty() {
             prepared = self.hire(&mut state);
         }
         if let Err(error) = prepared {
-            return Refused::because(error, entry.job);
+            return Refused::because(error, entry.task);
         }
         state.unfinished.lasting += usize::from(entry.lasting);
         state.unfinished.own += usize::from(entry.own);
@@ -319,7 +327,10 @@ impl<J: Job> Crew<J> {
                         uvrs_sys::fs::cached::learn();
                     }
                     let start = Time::now();
-                    entry.job.run();
+                    match &mut entry.task {
+                        Task::Job(job, _) => job.run(),
+                        Task::Chore(chore) => chore(),
+                    }
                     ended = Time::now();
                     let mut state = lock(&self.state);
                     state.running -= 1;

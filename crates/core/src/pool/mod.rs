@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use uvrs_sys::{Error, Result, Time};
 
-use self::crew::{Crew, Entry, Staffing};
+use self::crew::{Crew, Entry, Staffing, Task};
 pub use self::jobs::Errand;
 pub(crate) use self::jobs::Jobs;
 use self::jobs::Mailbox;
@@ -63,7 +63,7 @@ pub struct Pool<J: Job> {
     sized: bool,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -108,7 +108,7 @@ impl<J: Job> Pool<J> {
         self.crews[lane as usize].load()
     }
 
-    fn submit(&'static self, lane: Lane, job: J, to: Arc<Mailbox<J>>) -> Result<JobId, Refused<J>> {
+    fn queue(&'static self, lane: Lane, task: Task<J>) -> Result<JobId, Refused<Task<J>>> {
         let shared = match lane {
             Lane::Work => true,
             Lane::File => self.sized,
@@ -116,14 +116,29 @@ impl<J: Job> Pool<J> {
         };
         let crew = &self.crews[if shared { Lane::Work } else { lane } as usize];
         let (own, file) = (lane == Lane::Work, lane == Lane::File);
-        crew.submit(Entry { lasting: job.is_lasting(), own, file, job, mailbox: to })
+        let lasting = matches!(&task, Task::Job(job, _) if job.is_lasting());
+        crew.submit(Entry { task, lasting, own, file })
+    }
+
+    fn submit(&'static self, lane: Lane, job: J, to: Arc<Mailbox<J>>) -> Result<JobId, Refused<J>> {
+        self.queue(lane, Task::Job(job, to)).or_else(|refused| match refused.request {
+            Task::Job(job, _) => Refused::because(refused.error, job),
+            Task::Chore(_) => unreachable!("a crew gives back the task that it was given"),
+        })
+    }
+
+    /// Runs a file operation of the core's own, once. It has no event, and keeps no loop alive.
+    pub(crate) fn run_chore(&'static self, chore: impl FnMut() + Send + 'static) -> Result<()> {
+        Ok(self.queue(Lane::File, Task::Chore(Box::new(chore))).map(drop)?)
     }
 
     /// Cancels a job that has not started; it ends with `ECANCELED`. Fails with `EBUSY` otherwise.
     pub fn cancel(&self, id: JobId) -> Result<()> {
         let crew = self.crews.get((id.0 >> 62) as usize);
         let mut entry = crew.and_then(|crew| crew.withdraw(id)).ok_or(Error::EBUSY)?;
-        entry.job.cancelled();
+        if let Task::Job(job, _) = &mut entry.task {
+            job.cancelled();
+        }
         entry.post(Err(Error::ECANCELED));
         Ok(())
     }

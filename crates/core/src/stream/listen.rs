@@ -7,6 +7,7 @@ use uvrs_sys::{Error, Family, Fd, Medium, Os, Result};
 use super::{Intake, Stream, StreamKind};
 use crate::context::Cause;
 use crate::handle::{Kind, Stage, Visit};
+use crate::udp::Setup;
 use crate::{Change, Core, Event, Frontend, Key, Notice, View};
 
 /// The most connections from one listener in a turn.
@@ -26,6 +27,9 @@ impl<F: Frontend> Core<F> {
 
     /// Gives `client` a descriptor: a fresh one of a `known` medium, or one from another process.
     fn adopt(&mut self, client: Key, fd: Fd, known: Option<Medium>) -> Result<()> {
+        if let Ok(mut udp) = self.udp(client) {
+            return udp.open(fd, Setup { reuse_address: true, ..Setup::default() });
+        }
         let mut client = self.stream(client)?;
         match known {
             _ if client.state.kind == StreamKind::Tty => return Err(Error::EINVAL),

@@ -319,7 +319,7 @@ impl<F: Frontend> Kind<F> for View<'_, F, Stream<F>> {
                     visit.stage = Stage::Completing(self.state.written_count);
                     None
                 }
-                Stage::Writing | Stage::Done => return None,
+                Stage::Writing | Stage::Recovering(_) | Stage::Done => return None,
             };
             if event.is_some() {
                 return event;

@@ -16,6 +16,7 @@ pub mod sockaddr;
 mod socket;
 mod stream;
 pub(crate) mod tty;
+pub(crate) mod udp;
 
 pub use address::Address;
 pub use fd::Fd;

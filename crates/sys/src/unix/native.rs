@@ -10,8 +10,11 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::sigmask::with_blocked;
 use super::{socket, stream};
+use crate::datagram::{Incoming, Offload, Outgoing, Undelivered};
+use crate::fs_event::FileWatcher;
 use crate::linux::epoll::Epoll;
-use crate::linux::transmit;
+use crate::linux::inotify::Inotify;
+use crate::linux::{transmit, udp};
 use crate::process::Spawner;
 use crate::wake::Doorbell;
 use crate::{
@@ -185,6 +188,43 @@ impl<P: Poller> Os for Unix<P> {
 
     fn connect_result(&mut self, fd: Fd) -> Result<()> {
         Ok(sockopt::socket_error(fd)??)
+    }
+
+    fn disconnect(&mut self, fd: Fd) -> Result<()> {
+        Ok(net::connect_unspec(fd)?)
+    }
+
+    #[inline]
+    fn send_datagrams(
+        &mut self,
+        fd: Fd,
+        slices: &[IoSlice<'_>],
+        datagrams: &[Outgoing<'_>],
+        offload: &mut Offload,
+    ) -> Result<usize> {
+        udp::send(fd, slices, datagrams, offload)
+    }
+
+    #[inline]
+    fn receive_datagram(&mut self, fd: Fd, buffer: &mut [u8], plain: bool) -> Result<Incoming> {
+        udp::receive(fd, buffer, plain)
+    }
+
+    fn receive_datagrams(
+        &mut self,
+        fd: Fd,
+        buffer: &mut [u8],
+        each: &mut dyn FnMut(Incoming),
+    ) -> Result<()> {
+        udp::receive_many(fd, buffer, each)
+    }
+
+    fn take_undelivered(&mut self, fd: Fd) -> Result<Undelivered> {
+        udp::take_undelivered(fd)
+    }
+
+    fn file_watcher(&mut self) -> Result<Box<dyn FileWatcher>> {
+        Ok(Box::new(Inotify::new()?))
     }
 
     fn shutdown(&mut self, fd: Fd) -> Result<()> {

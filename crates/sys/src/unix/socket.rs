@@ -36,6 +36,9 @@ pub(super) fn set_option(fd: Fd, option: SocketOption) -> Result<()> {
             sockopt::set_tcp_keepintvl(fd, keepalive.interval)?;
             sockopt::set_tcp_keepcnt(fd, keepalive.probes)
         }
+        SocketOption::Datagram(family, option) => {
+            return super::udp::set_option(fd, family, option);
+        }
         SocketOption::ResetOnClose => sockopt::set_socket_linger(fd, Some(Default::default())),
         SocketOption::BufferSize(Buffer::Send, size) => {
             sockopt::set_socket_send_buffer_size(fd, size)

@@ -11,7 +11,7 @@ use uvrs_sys::{Address, Os};
 use super::listener::BACKLOG;
 use super::{Listener, Stream, TcpStream, Write, with_stream};
 use crate::error::{Code, During};
-use crate::{Handle, Loop};
+use crate::{Handle, Loop, UdpSocket};
 
 /// Marks a [`Stream`] or a [`Listener`] as a pipe or a local socket.
 #[derive(Debug)]
@@ -54,7 +54,9 @@ pub enum Received {
     Tcp(TcpStream),
     /// A pipe, or a connection on a local socket.
     Pipe(Pipe),
-    /// Anything else: a listener, a UDP socket, a file. Each has a `from_std` to take it.
+    /// A UDP socket.
+    Udp(UdpSocket),
+    /// Anything else, such as a listener or a file. Each has a `from_std` to take it.
     #[cfg(unix)]
     Other(std::os::fd::OwnedFd),
 }
@@ -179,6 +181,7 @@ impl Pipe {
             Parcel::Pipe if is_connected() => {
                 Received::Pipe(Stream::adopt(lp, StreamKind::Pipe, fd)?)
             }
+            Parcel::Udp => Received::Udp(UdpSocket::adopt(lp, fd)?),
             _ => Received::Other(fd.into_owned()),
         }))
     }

@@ -1,0 +1,70 @@
+//! The kernel's side of watching files.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use crate::{Fd, Result};
+
+/// Names a watch. A file has one, however often and by whatever path it is added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WatchId(pub u64);
+
+/// What a watch covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// A file, or a folder and its entries. A symbolic link is followed.
+    Entries,
+    /// A folder and its entries. Anything else, a link included, gives `ENOTDIR`.
+    Subfolder,
+    /// A folder and all below it. Only for a watcher that [recurses](FileWatcher::recurses).
+    Tree,
+}
+
+/// What has happened to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Happening {
+    /// It has been made, or moved here.
+    Appeared,
+    /// It has been removed, or moved away.
+    Vanished,
+    /// Its contents or attributes have changed.
+    Modified,
+    /// Its watch has ended, and needs no removing.
+    Unwatched,
+}
+
+/// One piece of news from a [`FileWatcher`].
+#[derive(Clone, Debug)]
+pub enum Report {
+    /// Something has happened to a watched file, or to an entry of a watched folder.
+    Change {
+        /// The watch that saw it.
+        watch: WatchId,
+        /// The entry, or none for the watched file itself.
+        name: Option<OsString>,
+        /// What has happened.
+        what: Happening,
+        /// Whether the file is known to be a folder.
+        folder: bool,
+    },
+    /// The kernel has dropped changes, of any watch.
+    Overflow,
+}
+
+/// A set of watches. Dropping it ends them all.
+pub trait FileWatcher {
+    /// A descriptor that is readable while there are reports.
+    fn descriptor(&self) -> Fd;
+
+    /// Whether one watch can cover a tree. If not, the caller adds each folder.
+    fn recurses(&self) -> bool;
+
+    /// Starts watching `path`. `ENOSPC` means that there are no watches left.
+    fn add(&mut self, path: &Path, reach: Reach) -> Result<WatchId>;
+
+    /// Ends a watch. That may itself take a place in the kernel's queue.
+    fn remove(&mut self, watch: WatchId);
+
+    /// Appends the reports that are waiting, or a few thousand of them.
+    fn read(&mut self, reports: &mut Vec<Report>) -> Result<()>;
+}

@@ -1,0 +1,146 @@
+//! Receiving datagrams, and the records of those that have come back.
+
+use std::mem::{offset_of, size_of, zeroed};
+
+use arrayvec::ArrayVec;
+use libc::{c_int, cmsghdr, iovec, mmsghdr, msghdr, sock_extended_err};
+use rustix::net::{self, RecvFlags};
+
+use crate::datagram::{Ecn, Incoming, MAX_RECEIVED, MAX_SIZE, Undelivered};
+use crate::{Address, Error, Fd, Result, check, retry};
+
+/// Where the kernel puts what it knows of one datagram. The controls come first, to be aligned.
+#[repr(C)]
+struct Envelope {
+    control: [u8; 256],
+    name: [u8; size_of::<libc::sockaddr_storage>()],
+    slice: iovec,
+}
+
+impl Envelope {
+    fn new(buffer: &mut [u8]) -> Envelope {
+        let slice = iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
+        Envelope { control: [0; _], name: [0; _], slice }
+    }
+
+    fn header(&mut self) -> msghdr {
+        // SAFETY: it is all integers and pointers.
+        let mut header: msghdr = unsafe { zeroed() };
+        (header.msg_iov, header.msg_iovlen) = (&raw mut self.slice, 1);
+        header.msg_name = self.name.as_mut_ptr().cast();
+        header.msg_namelen = self.name.len() as _;
+        header.msg_control = self.control.as_mut_ptr().cast();
+        header.msg_controllen = self.control.len() as _;
+        header
+    }
+
+    /// One `recvmsg` into the buffer that the envelope was made for, which must still be there.
+    unsafe fn fill(&mut self, fd: Fd, flags: c_int) -> Result<(msghdr, usize)> {
+        let (mut header, flags) = (self.header(), flags | libc::MSG_CMSG_CLOEXEC);
+        // SAFETY: the header points into the envelope, and the caller vouches for the buffer.
+        let length = retry(|| check(unsafe { libc::recvmsg(fd.raw(), &mut header, flags) }))?;
+        Ok((header, length as usize))
+    }
+
+    fn address(&self, header: &msghdr) -> Option<Address> {
+        Address::from_bytes(self.name.get(..header.msg_namelen as usize)?).ok()
+    }
+
+    /// The level, the type and the bytes of each control message.
+    fn controls(&self, header: &msghdr) -> impl Iterator<Item = (c_int, c_int, &[u8])> {
+        let mut rest = self.control.get(..header.msg_controllen as _).unwrap_or_default();
+        std::iter::from_fn(move || {
+            let bytes = rest.get(..size_of::<cmsghdr>())?;
+            // SAFETY: there are enough bytes, and it is all integers.
+            let head = unsafe { bytes.as_ptr().cast::<cmsghdr>().read_unaligned() };
+            let end: usize = head.cmsg_len as _;
+            let value = rest.get(bytes.len()..end)?;
+            rest = rest.get(end.next_multiple_of(size_of::<usize>())..).unwrap_or_default();
+            Some((head.cmsg_level, head.cmsg_type, value))
+        })
+    }
+
+    fn open(&self, header: &msghdr, length: usize) -> Incoming {
+        let (truncated, from) = (header.msg_flags & libc::MSG_TRUNC != 0, self.address(header));
+        let mut incoming = Incoming { length, truncated, from, ecn: Ecn::NotEct, segment: None };
+        for (level, kind, value) in self.controls(header) {
+            match (level, kind, value, integer(value)) {
+                (libc::IPPROTO_IP, libc::IP_TOS, &[class], _) => {
+                    incoming.ecn = Ecn::from_class(class);
+                }
+                (libc::IPPROTO_IPV6, libc::IPV6_TCLASS, _, Some(class)) => {
+                    incoming.ecn = Ecn::from_class(class as u8);
+                }
+                (libc::SOL_UDP, libc::UDP_GRO, _, Some(size @ 1..)) => {
+                    incoming.segment = Some(size as usize);
+                }
+                // A local socket's peer can pass descriptors, and nobody else will hear of them.
+                (libc::SOL_SOCKET, libc::SCM_RIGHTS, ..) => {
+                    let passed = value.chunks(size_of::<c_int>()).filter_map(integer);
+                    passed.for_each(|raw| _ = Fd::from_raw(raw).close());
+                }
+                _ => {}
+            }
+        }
+        incoming
+    }
+}
+
+fn integer(bytes: &[u8]) -> Option<c_int> {
+    bytes.first_chunk().copied().map(c_int::from_ne_bytes)
+}
+
+#[inline]
+pub(crate) fn receive(fd: Fd, buffer: &mut [u8], plain: bool) -> Result<Incoming> {
+    if plain {
+        // With this flag UDP tells the whole length, so the cheaper call will do.
+        let (length, whole, from) = retry(|| net::recvfrom(fd, &mut *buffer, RecvFlags::TRUNC))?;
+        let (truncated, from) = (whole > length, from.map(Address));
+        return Ok(Incoming { length, truncated, from, ecn: Ecn::NotEct, segment: None });
+    }
+    let mut envelope = Envelope::new(buffer);
+    // SAFETY: the buffer is still borrowed.
+    let (header, length) = unsafe { envelope.fill(fd, 0) }?;
+    Ok(envelope.open(&header, length))
+}
+
+pub(crate) fn receive_many(
+    fd: Fd,
+    buffer: &mut [u8],
+    each: &mut dyn FnMut(Incoming),
+) -> Result<()> {
+    let mut envelopes = ArrayVec::<_, MAX_RECEIVED>::new();
+    envelopes.extend(buffer.chunks_exact_mut(MAX_SIZE).take(MAX_RECEIVED).map(Envelope::new));
+    let mut messages = ArrayVec::<_, MAX_RECEIVED>::new();
+    messages.extend(envelopes.iter_mut().map(|it| mmsghdr { msg_hdr: it.header(), msg_len: 0 }));
+    let (list, length, flags) = (messages.as_mut_ptr(), messages.len(), libc::MSG_CMSG_CLOEXEC);
+    let count = retry(|| {
+        // SAFETY: each message points into its envelope, and that to its own part of the buffer.
+        check(unsafe {
+            libc::recvmmsg(fd.raw(), list, length as _, flags as _, std::ptr::null_mut())
+        })
+    })?;
+    for (envelope, message) in envelopes.iter().zip(&messages).take(count as usize) {
+        each(envelope.open(&message.msg_hdr, message.msg_len as usize));
+    }
+    Ok(())
+}
+
+pub(crate) fn take_undelivered(fd: Fd) -> Result<Undelivered> {
+    let mut envelope = Envelope::new(&mut []);
+    // The queue of errors ignores `MSG_PEEK`. A socket that has no such queue ignores the other
+    // flag, and must not lose a datagram by it.
+    // SAFETY: the buffer is empty.
+    let (header, _) = unsafe { envelope.fill(fd, libc::MSG_ERRQUEUE | libc::MSG_PEEK) }?;
+    let to = envelope.open(&header, 0).from;
+    let record = envelope.controls(&header).find_map(|(level, kind, value)| match (level, kind) {
+        (libc::IPPROTO_IP, libc::IP_RECVERR) | (libc::IPPROTO_IPV6, libc::IPV6_RECVERR) => {
+            let (record, reporter) = value.split_at_checked(size_of::<sock_extended_err>())?;
+            let error = integer(&record[offset_of!(sock_extended_err, ee_errno)..])?;
+            Some((Error::from_os(error), Address::from_bytes(reporter).ok()))
+        }
+        _ => None,
+    });
+    let (error, reporter) = record.ok_or(Error::EAGAIN)?;
+    Ok(Undelivered { error, to, reporter })
+}

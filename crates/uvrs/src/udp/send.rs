@@ -1,0 +1,195 @@
+//! Sending datagrams.
+
+use std::net::SocketAddr;
+use std::{fmt, io, iter};
+
+use bytes::Bytes;
+use uvrs_core::Refused;
+use uvrs_core::udp::{Datagram, SendRequest};
+use uvrs_sys::Address;
+
+use super::{Ecn, UdpSocket};
+use crate::error::{Code, During};
+use crate::handle::Completion;
+
+/// How to send a buffer: where to, as how many datagrams, and with what mark.
+///
+/// ```
+/// use uvrs::udp::{Ecn, Transmit, UdpSocket};
+///
+/// # let lp = uvrs::Loop::new()?;
+/// let socket = UdpSocket::bind(&lp, ([127, 0, 0, 1], 0))?;
+/// let how = Transmit { to: Some(socket.local_addr()?), segment_size: Some(1200), ecn: Ecn::Ect0 };
+/// assert_eq!(socket.try_transmit(&[0; 3000], how)?, 3);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Transmit {
+    /// The destination; none for the peer of a connected socket.
+    pub to: Option<SocketAddr>,
+    /// Cuts the buffer into datagrams of this size, of which the last may be shorter. The network
+    /// card or the kernel does it where they can, and uvrs where not.
+    pub segment_size: Option<usize>,
+    /// The mark of each datagram. One that is marked carries no other traffic class.
+    pub ecn: Ecn,
+}
+
+impl Transmit {
+    fn to(address: impl Into<SocketAddr>) -> Transmit {
+        Transmit { to: Some(address.into()), ..Transmit::default() }
+    }
+
+    #[inline]
+    fn size(&self) -> Result<usize, Code> {
+        Some(self.segment_size.unwrap_or(usize::MAX)).filter(|&size| size > 0).ok_or(Code::EINVAL)
+    }
+}
+
+/// `data` in datagrams of `size`, which is not zero. No data is one empty datagram.
+#[inline]
+pub(super) fn segments(data: &[u8], size: usize) -> impl Iterator<Item = &[u8]> + Clone {
+    data.chunks(size).chain(data.is_empty().then_some(data))
+}
+
+/// What to call a send in an error.
+pub(super) fn operation(to: Option<SocketAddr>) -> impl fmt::Display {
+    fmt::from_fn(move |f| match to {
+        Some(address) => write!(f, "send to {address}"),
+        None => f.write_str("send"),
+    })
+}
+
+pub(crate) struct Send {
+    data: Bytes,
+    size: usize,
+    to: Option<Address>,
+    ecn: Ecn,
+    outcome: Result<(), Code>,
+    completion: Completion,
+}
+
+impl Send {
+    #[inline]
+    pub fn report(self) {
+        self.completion.report(self.outcome);
+    }
+}
+
+impl SendRequest for Send {
+    #[inline]
+    fn count(&self) -> usize {
+        if self.data.len() <= self.size { 1 } else { self.data.len().div_ceil(self.size) }
+    }
+
+    #[inline]
+    fn length(&self) -> usize {
+        self.data.len()
+    }
+
+    #[inline]
+    fn datagram(&self, index: usize) -> Datagram<'_, impl Iterator<Item = &[u8]>> {
+        let rest = &self.data[index * self.size..];
+        let slices = iter::once(&rest[..rest.len().min(self.size)]);
+        Datagram { slices, to: self.to.as_ref(), ecn: self.ecn }
+    }
+
+    #[inline]
+    fn finish(&mut self, outcome: Result<(), Code>) {
+        self.outcome = outcome;
+    }
+}
+
+impl UdpSocket {
+    /// Sends `data` as one datagram, and calls `done` once the kernel has it or it has failed.
+    ///
+    /// It goes out at once, unless an earlier send has yet to call back. Those that wait go out
+    /// together when the loop next runs or the socket closes, so wait for `done` before exiting.
+    #[inline]
+    pub fn send_to(
+        &self,
+        data: impl Into<Bytes>,
+        to: impl Into<SocketAddr>,
+        done: impl FnOnce(&UdpSocket, io::Result<()>) + 'static,
+    ) {
+        self.transmit(data, Transmit::to(to), done);
+    }
+
+    /// As [`UdpSocket::send_to`], to the peer of a connected socket.
+    #[inline]
+    pub fn send(
+        &self,
+        data: impl Into<Bytes>,
+        done: impl FnOnce(&UdpSocket, io::Result<()>) + 'static,
+    ) {
+        self.transmit(data, Transmit::default(), done);
+    }
+
+    /// As [`UdpSocket::send_to`], in the way that `how` says. A datagram that fails ends the send,
+    /// and those before it have gone.
+    #[inline]
+    pub fn transmit(
+        &self,
+        data: impl Into<Bytes>,
+        how: Transmit,
+        done: impl FnOnce(&UdpSocket, io::Result<()>) + 'static,
+    ) {
+        let Transmit { to, ecn, .. } = how;
+        let completion = Completion::new(self, move |handle, outcome| {
+            done(&UdpSocket(handle), outcome.during(operation(to)));
+        });
+        let size = match how.size() {
+            Ok(size) => size,
+            Err(code) => return completion.refuse(code),
+        };
+        let (data, to) = (data.into(), to.map(Address::from));
+        let request = Send { data, size, to, ecn, outcome: Ok(()), completion };
+        let submitted = self.submit(request, |core, key, request| match core.udp(key) {
+            Ok(mut udp) => udp.send(request),
+            Err(_) => Err(Refused { error: Code::EBADF, request }),
+        });
+        if let Err(refused) = submitted {
+            refused.request.completion.refuse(refused.error);
+        }
+    }
+
+    /// Sends `data` as one datagram now, with no copy and no callback. Fails with
+    /// [`WouldBlock`](io::ErrorKind::WouldBlock) if the kernel has no room, or a send has yet to
+    /// call back.
+    #[inline]
+    pub fn try_send_to(&self, data: &[u8], to: impl Into<SocketAddr>) -> io::Result<()> {
+        self.try_transmit(data, Transmit::to(to)).map(drop)
+    }
+
+    /// As [`UdpSocket::try_send_to`], to the peer of a connected socket.
+    #[inline]
+    pub fn try_send(&self, data: &[u8]) -> io::Result<()> {
+        self.try_transmit(data, Transmit::default()).map(drop)
+    }
+
+    /// As [`UdpSocket::try_send_to`], in the way that `how` says. Tells how many of the datagrams
+    /// have gone, which is at least one.
+    #[inline]
+    pub fn try_transmit(&self, data: &[u8], how: Transmit) -> io::Result<usize> {
+        let address = how.to.map(Address::from);
+        let to = address.as_ref();
+        let datagram = |bytes| Datagram { slices: iter::once(bytes), to, ecn: how.ecn };
+        let sent = self.with_udp(|udp| {
+            udp.prepare_to_send(to)?;
+            udp.try_send(segments(data, how.size()?).map(datagram))
+        });
+        match sent {
+            Err(Code::EAGAIN) => Err(io::ErrorKind::WouldBlock.into()),
+            result => result.during(operation(how.to)),
+        }
+    }
+
+    /// How many sends have yet to call back.
+    pub fn queued_sends(&self) -> usize {
+        self.with_udp(|udp| Ok(udp.queued().0)).unwrap_or(0)
+    }
+
+    /// How many bytes those sends have.
+    pub fn queued_bytes(&self) -> usize {
+        self.with_udp(|udp| Ok(udp.queued().1)).unwrap_or(0)
+    }
+}
