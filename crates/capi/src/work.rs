@@ -56,6 +56,13 @@ pub(crate) unsafe fn init_request<T>(request: *mut T, kind: uv_req_type) {
     unsafe { ((*request).type_, (*request).reserved[0]) = (kind, ptr::null_mut()) };
 }
 
+/// Whether a request has gone to the pool since [`init_request`].
+#[inline]
+pub(crate) unsafe fn was_submitted<T>(request: *mut T) -> bool {
+    // SAFETY: the caller vouches for a request.
+    unsafe { !(*request.cast::<uv_req_t>()).reserved[0].is_null() }
+}
+
 impl Job {
     /// The job for a request that is filled in, and stays in place until it is reported.
     /// `lasting` says that it changes something outside the process, so an exit waits for it.

@@ -5,13 +5,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
+use uvrs_core::fs::Footprint;
 use uvrs_core::pool::Lane;
-use uvrs_sys::{Error, Result};
+use uvrs_sys::{Error, Fd, Result};
 
 use super::{dir, run};
 use crate::abi::*;
 use crate::event_loop::core;
-use crate::work::{Job, Pooled, init_request};
+use crate::work::{Job, Pooled, init_request, was_submitted};
 use crate::{alloc, text};
 
 macro_rules! arguments {
@@ -112,23 +113,25 @@ unsafe fn submit(loop_: *mut uv_loop_t, req: *mut uv_fs_t) -> Result<()> {
     // SAFETY: libuv's contract, and the caller's request has its arguments.
     unsafe {
         let core = core(loop_)?;
-        let job = Job::new(req, is_lasting(&Arguments::load(req)));
-        if core.inline_files().is_some_and(|inline| run::inline(req, inline)) {
+        let footprint = footprint(&Arguments::load(req));
+        let job = Job::new(req, footprint == Footprint::Changes || (*req).fs_type == UV_FS_CLOSE);
+        if core.inline_files(footprint).is_some_and(|inline| run::inline(req, inline)) {
             core.complete(job, Ok(()));
             return Ok(());
         }
-        job.submit(core, Lane::File)
+        job.submit(core, Lane::File).inspect(|()| core.file_sent(footprint))
     }
 }
 
-/// Whether an operation changes something, so that an exit must wait for it.
-fn is_lasting(arguments: &Arguments) -> bool {
+fn footprint(arguments: &Arguments) -> Footprint {
     match arguments.fs_type {
-        UV_FS_OPEN => arguments.flags & (libc::O_CREAT | libc::O_TRUNC) != 0,
-        UV_FS_READ | UV_FS_STAT | UV_FS_LSTAT | UV_FS_FSTAT | UV_FS_STATFS | UV_FS_ACCESS
-        | UV_FS_READLINK | UV_FS_REALPATH | UV_FS_SCANDIR | UV_FS_OPENDIR | UV_FS_READDIR
-        | UV_FS_CLOSEDIR => false,
-        _ => true,
+        UV_FS_READ | UV_FS_FSTAT | UV_FS_CLOSE => Footprint::Uses(Fd::from_raw(arguments.file)),
+        UV_FS_OPEN if arguments.flags & (libc::O_CREAT | libc::O_TRUNC) == 0 => Footprint::Looks,
+        UV_FS_STAT | UV_FS_LSTAT | UV_FS_STATFS | UV_FS_ACCESS | UV_FS_READLINK
+        | UV_FS_REALPATH | UV_FS_SCANDIR | UV_FS_OPENDIR | UV_FS_READDIR | UV_FS_CLOSEDIR => {
+            Footprint::Looks
+        }
+        _ => Footprint::Changes,
     }
 }
 
@@ -141,6 +144,11 @@ impl Pooled for uv_fs_t {
     unsafe fn report(req: *mut Self, outcome: Result<()>) {
         // SAFETY: as above, and libuv's contract.
         unsafe {
+            if was_submitted(req)
+                && let Ok(core) = core((*req).loop_)
+            {
+                core.file_returned(footprint(&Arguments::load(req)));
+            }
             if let Err(error) = outcome {
                 run::finish(req, Err(error));
             }

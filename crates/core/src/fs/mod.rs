@@ -4,36 +4,70 @@
 //! cached file. So a front end first offers an operation to [`Inline`], which does on the spot what
 //! is known to be local, cached, regular and small. The callback comes in the next poll phase
 //! either way.
+//!
+//! Making sure of all that doubles the operation's cost, though. So once the pool is awake it gets
+//! the work, and the loop only lends a hand while the pool is behind.
 
 mod inline;
+mod outstanding;
+mod pace;
 
 pub use inline::Inline;
+pub use outstanding::Footprint;
 
-use crate::{Core, Frontend};
+use self::outstanding::Outstanding;
+use self::pace::Pace;
+use crate::pool::{self, Lane};
+use crate::{Core, Frontend, spin};
+
+/// With this many operations queued, the pool is behind.
+const BACKLOG: usize = 8;
 
 /// A loop's record of its file operations.
 #[derive(Default)]
 pub(crate) struct Files {
-    /// How many have gone to the pool and are yet to be reported.
-    pub in_pool: usize,
-    /// The turn that `inline` is the budget of.
+    outstanding: Outstanding,
+    pace: Pace,
+    /// The turn that the fields below are about.
     turn: u64,
     inline: Inline,
+    /// Whether the pool was behind, once that has been asked.
+    behind: Option<bool>,
 }
 
 impl<F: Frontend> Core<F> {
-    /// The means to try a file operation on this thread, unless it has to go to the pool. Give one
-    /// that is done to [`Core::complete`].
+    /// The means to try a file operation on this thread, unless it is to go to the pool.
+    ///
+    /// Give one that is done to [`Core::complete`], and tell [`Core::file_sent`] of any other.
     #[inline]
-    pub fn inline_files(&mut self) -> Option<&mut Inline> {
-        // libuv starts operations in order, and programs that close a file right after asking for
-        // a read depend on it, so none may overtake another. Nor would it gain: the pool is awake.
-        if self.files.in_pool > 0 || self.must_queue() {
-            return None;
+    pub fn inline_files(&mut self, footprint: Footprint) -> Option<&mut Inline> {
+        let (files, pool) = (&mut self.files, pool::of::<F>());
+        if files.turn != self.meter.counts.turns {
+            (files.turn, files.inline, files.behind) =
+                (self.meter.counts.turns, Inline::default(), None);
         }
-        if self.files.turn != self.meter.counts.turns {
-            (self.files.turn, self.files.inline) = (self.meter.counts.turns, Inline::default());
-        }
-        Some(&mut self.files.inline)
+        let has_company = spin::parallelism() > 1;
+        let favoured = !has_company || files.pace.favours_loop(self.cx.now);
+        let wanted = match files.outstanding.count() {
+            ..BACKLOG => favoured,
+            _ => {
+                has_company
+                    && *files.behind.get_or_insert_with(|| pool.load(Lane::File).0 >= BACKLOG)
+            }
+        };
+        (wanted && files.outstanding.may_be_overtaken_by(footprint) && !pool.saturated())
+            .then_some(&mut files.inline)
+    }
+
+    /// Notes that a file operation has gone to the pool.
+    #[inline]
+    pub fn file_sent(&mut self, footprint: Footprint) {
+        self.files.outstanding.add(footprint);
+    }
+
+    /// Notes that it has come back, whether it ran or not.
+    #[inline]
+    pub fn file_returned(&mut self, footprint: Footprint) {
+        self.files.outstanding.remove(footprint);
     }
 }

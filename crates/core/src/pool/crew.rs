@@ -58,7 +58,7 @@ pub(super) struct Entry<J> {
 impl<J> Entry<J> {
     pub fn post(self, outcome: Result<()>) {
         if let Task::Job(job, mailbox) = self.task {
-            mailbox.post(job, outcome, self.file);
+            mailbox.post(job, outcome);
         }
     }
 }

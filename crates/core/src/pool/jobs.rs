@@ -9,8 +9,7 @@ use uvrs_sys::{Os, Result};
 use super::{JobId, Lane, lock};
 use crate::{Core, Event, Frontend, Key, Refused};
 
-/// Each job, how it ended, and whether it is a file operation that was sent to the pool.
-type Results<J> = VecDeque<(J, Result<()>, bool)>;
+type Results<J> = VecDeque<(J, Result<()>)>;
 
 /// Where the pool leaves a loop's finished jobs. It outlives a loop that is dropped early.
 pub(super) struct Mailbox<J> {
@@ -19,9 +18,9 @@ pub(super) struct Mailbox<J> {
 }
 
 impl<J> Mailbox<J> {
-    pub fn post(&self, job: J, outcome: Result<()>, file: bool) {
+    pub fn post(&self, job: J, outcome: Result<()>) {
         let mut results = lock(&self.results);
-        results.push_back((job, outcome, file));
+        results.push_back((job, outcome));
         let first = results.len() == 1;
         drop(results);
         if first {
@@ -40,7 +39,7 @@ pub struct Errand<J> {
 impl<J> Errand<J> {
     /// Gives the job back to its loop.
     pub fn finish(self, outcome: Result<()>) {
-        self.mailbox.post(self.job, outcome, false);
+        self.mailbox.post(self.job, outcome);
     }
 }
 
@@ -104,7 +103,6 @@ impl<F: Frontend> Core<F> {
     #[inline]
     pub fn submit(&mut self, lane: Lane, job: F::Job) -> Result<JobId, Refused<F::Job>> {
         let id = super::of::<F>().submit(lane, job, self.jobs.mailbox.clone())?;
-        self.files.in_pool += usize::from(lane == Lane::File);
         self.cx.begin_request();
         Ok(id)
     }
@@ -125,14 +123,13 @@ impl<F: Frontend> Core<F> {
     #[inline]
     pub fn complete(&mut self, job: F::Job, outcome: Result<()>) {
         self.cx.begin_request();
-        self.jobs.results.push_back((job, outcome, false));
+        self.jobs.results.push_back((job, outcome));
     }
 
     #[inline]
     pub(crate) fn next_job(&mut self) -> Option<Event<F>> {
         self.jobs.batch = self.jobs.batch.checked_sub(1)?;
-        let (job, outcome, file) = self.jobs.results.pop_front()?;
-        self.files.in_pool -= usize::from(file);
+        let (job, outcome) = self.jobs.results.pop_front()?;
         self.cx.end_request();
         self.meter.counts.events += 1;
         Some(Event::Job(job, outcome))

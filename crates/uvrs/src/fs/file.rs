@@ -22,6 +22,10 @@ impl Resource for Fd {
         fs::close(self)
     }
 
+    fn descriptor(&self) -> Option<Fd> {
+        Some(*self)
+    }
+
     fn close_inline(&self, inline: &mut Inline) -> Option<Result<()>> {
         inline.close(*self)
     }
@@ -96,7 +100,7 @@ impl File {
     }
 
     fn looks(&self, verb: &'static str) -> Op<Name> {
-        looks(verb, self.opened.name.clone())
+        looks(verb, self.opened.name.clone()).using(self.opened.fd)
     }
 
     fn change<T: Send + 'static>(

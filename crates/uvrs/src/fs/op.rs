@@ -6,9 +6,9 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use uvrs_core::fs::Inline;
+use uvrs_core::fs::{Footprint, Inline};
 use uvrs_core::pool::Lane;
-use uvrs_sys::Result;
+use uvrs_sys::{Fd, Result};
 
 use crate::error::During;
 use crate::{Loop, Request, WorkError};
@@ -56,19 +56,25 @@ pub(super) struct Op<S> {
     subject: S,
     /// Whether an exit waits for it.
     lasting: bool,
+    footprint: Footprint,
 }
 
 /// An operation that changes nothing outside the process.
 pub(super) fn looks<S>(verb: &'static str, subject: S) -> Op<S> {
-    Op { verb, subject, lasting: false }
+    Op { verb, subject, lasting: false, footprint: Footprint::Looks }
 }
 
 /// An operation that does.
 pub(super) fn changes<S>(verb: &'static str, subject: S) -> Op<S> {
-    Op { verb, subject, lasting: true }
+    Op { verb, subject, lasting: true, footprint: Footprint::Changes }
 }
 
 impl<S: Clone + Display + Send + 'static> Op<S> {
+    /// Says that it uses `fd`, if there is one, and changes nothing that another descriptor shows.
+    pub fn using(self, fd: Option<Fd>) -> Op<S> {
+        Op { footprint: fd.map_or(self.footprint, Footprint::Uses), ..self }
+    }
+
     /// Does `work` here and now, however long it takes.
     pub fn block<T>(self, work: impl FnOnce(&S) -> Result<T>) -> io::Result<T> {
         self.explain(work(&self.subject))
@@ -82,11 +88,13 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
         done: impl FnOnce(&Loop, io::Result<T>) + 'static,
     ) -> Request {
         let subject = self.subject.clone();
+        lp.with(|core| core.file_sent(self.footprint));
         lp.submit(
             Lane::File,
             self.lasting,
             move || work(&subject),
             move |lp, result| {
+                lp.with(|core| core.file_returned(self.footprint));
                 done(lp, self.explain(result.map_err(WorkError::into_code).flatten()));
             },
         )
@@ -100,7 +108,7 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
         work: impl FnOnce(&S) -> Result<T> + Send + 'static,
         done: impl FnOnce(&Loop, io::Result<T>) + 'static,
     ) -> Request {
-        match lp.with(|core| attempt(core.inline_files()?, &self.subject)).flatten() {
+        match lp.with(|core| attempt(core.inline_files(self.footprint)?, &self.subject)).flatten() {
             Some(result) => {
                 lp.defer(move |lp| done(lp, self.explain(result)));
                 Request::default()

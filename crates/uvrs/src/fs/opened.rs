@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use uvrs_core::fs::Inline;
-use uvrs_sys::{Error, Result};
+use uvrs_sys::{Error, Fd, Result};
 
 use super::line::{Company, Line};
 use super::op::{Name, Op, changes};
@@ -14,6 +14,10 @@ use crate::{Loop, LoopRef, Request};
 /// Something that the system has opened.
 pub(super) trait Resource: Send + Sync + 'static {
     fn close(self) -> Result<()>;
+
+    fn descriptor(&self) -> Option<Fd> {
+        None
+    }
 
     /// Closes it if that cannot block. It is then dropped without `close`.
     fn close_inline(&self, _: &mut Inline) -> Option<Result<()>> {
@@ -54,17 +58,20 @@ impl<R: Resource> Drop for Slot<R> {
 pub(super) struct Opened<R: Resource> {
     pub lp: LoopRef,
     pub name: Name,
+    /// The descriptor that it has, or had.
+    pub fd: Option<Fd>,
     pub slot: Arc<Slot<R>>,
     line: Arc<Line>,
 }
 
 impl<R: Resource> Opened<R> {
     pub fn new(lp: &Loop, name: Name, slot: Slot<R>) -> Rc<Opened<R>> {
-        Rc::new(Opened { lp: lp.to_ref(), name, slot: Arc::new(slot), line: Arc::default() })
+        let fd = slot.with(|it| Ok(it.descriptor())).unwrap_or(None);
+        Rc::new(Opened { lp: lp.to_ref(), name, fd, slot: Arc::new(slot), line: Arc::default() })
     }
 
-    /// Does `attempt` on the loop if it can, and otherwise `work` on the pool in its turn. Nothing
-    /// is done on the loop while anything is on the pool, so that is in its turn as well.
+    /// Does `attempt` on the loop if it can, and otherwise `work` on the pool in its turn. The
+    /// loop never overtakes what the pool has for the same descriptor, so that is in turn as well.
     pub fn ask<T: Send + 'static>(
         self: &Rc<Self>,
         op: Op<Name>,
@@ -87,7 +94,7 @@ impl<R: Resource> Opened<R> {
 
     pub fn close(&self, done: impl FnOnce(&Loop, io::Result<()>) + 'static) -> Request {
         let (slot, place) = (self.slot.clone(), self.line.join(Company::Alone));
-        changes("close", self.name.clone()).try_inline(
+        changes("close", self.name.clone()).using(self.fd).try_inline(
             &self.lp,
             |inline, _| self.slot.close_inline(inline),
             move |_| {
