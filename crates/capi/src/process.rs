@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use uvrs_core::process::{Parting, Stdio};
-use uvrs_sys::process::{self, Exit, Program};
+use uvrs_sys::process::{self, Exit, Flow, Program};
 use uvrs_sys::{Error, Fd, Result};
 
 use crate::abi::*;
@@ -44,6 +44,8 @@ unsafe fn stdio(loop_: *mut uv_loop_t, container: &uv_stdio_container_t) -> Resu
             UV_CREATE_PIPE if stream()?.type_ == UV_NAMED_PIPE && stream()?.loop_ == loop_ => {
                 Ok(Stdio::Pipe {
                     stream: Handle::of(stream()?).key(),
+                    // Even for one direction: programs shut these down, and pass handles on them.
+                    flow: Flow::Both,
                     child_reads: has(UV_READABLE_PIPE),
                     child_writes: has(UV_WRITABLE_PIPE),
                 })

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::datagram::{DatagramOption, Incoming, Offload, Outgoing, Undelivered};
 use crate::fs_event::FileWatcher;
-use crate::process::Spawner;
+use crate::process::{Flow, Spawner};
 use crate::wake::Doorbell;
 use crate::{Address, Fd, Result, Time};
 
@@ -203,8 +203,8 @@ pub trait Os {
     /// The way to start processes, or `ENOSYS` if there is none.
     fn spawner(&mut self) -> Result<Spawner>;
 
-    /// A two-way connection for a child: this process's end, and the child's, which blocks.
-    fn child_pipe(&mut self) -> Result<[Fd; 2]>;
+    /// A connection for a child: this process's end, and the child's, which blocks.
+    fn child_pipe(&mut self, flow: Flow) -> Result<[Fd; 2]>;
 
     /// Opens a pipe and gives its reading and its writing end, or if `duplex`, two connected local
     /// sockets.

@@ -36,6 +36,17 @@ pub struct Program<'a> {
 /// which may use any loop.
 pub type Spawner = fn(&Program<'_>, &[Option<Fd>]) -> Result<Child>;
 
+/// Which way a connection to a child can carry bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// A pipe that the child reads.
+    ToChild,
+    /// A pipe that the child writes.
+    FromChild,
+    /// A pair of local sockets.
+    Both,
+}
+
 /// How a child has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

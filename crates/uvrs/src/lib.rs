@@ -31,8 +31,10 @@ mod immediate;
 pub mod os;
 #[cfg(unix)]
 mod poll;
+mod process;
 mod queues;
 mod random;
+mod signal;
 mod stream;
 mod timer;
 pub mod udp;
@@ -49,13 +51,17 @@ pub use hook::Hook;
 pub use immediate::Immediate;
 #[cfg(unix)]
 pub use poll::FdPoll;
+pub use process::{Child, Command, Process, Stdio};
+pub use signal::{Signal, SignalKind};
 pub use stream::{
     Listener, Local, Pipe, PipeListener, Received, Stream, Tcp, TcpListener, TcpOptions, TcpStream,
 };
+pub use stream::{Standard, StdStream, Terminal, Tty};
 pub use timer::Timer;
 pub use udp::UdpSocket;
 pub use uvrs_core::Phase;
 pub use uvrs_core::metrics::Metrics;
+pub use uvrs_sys::tty::{Mode as TtyMode, Size as TtySize};
 pub use uvrs_sys::{Buffer, Interest, Keepalive};
 pub use wake::{Async, AsyncSender};
 pub use watch::{FsPoll, FsWatcher};

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use uvrs_sys::process::{Child, Program, Spawner};
+use uvrs_sys::process::{Child, Flow, Program, Spawner};
 use uvrs_sys::{Error, Fd, Medium, Os, Result};
 
 use crate::{Core, Frontend, Key};
@@ -19,6 +19,8 @@ pub enum Stdio {
     Pipe {
         /// The stream that gets the other end. It has no descriptor yet.
         stream: Key,
+        /// What kind of connection it is.
+        flow: Flow,
         /// Whether the child reads, so that the stream can be written.
         child_reads: bool,
         /// Whether the child writes, so that the stream can be read.
@@ -30,6 +32,7 @@ struct Connection {
     stream: Key,
     ours: Fd,
     theirs: Fd,
+    medium: Medium,
     readable: bool,
     writable: bool,
 }
@@ -69,9 +72,10 @@ impl<F: Frontend> Core<F> {
         let descriptor = |stdio: &Stdio| match *stdio {
             Stdio::Ignore => Ok(None),
             Stdio::Inherit(fd) => Ok(Some(fd)),
-            Stdio::Pipe { stream, child_reads: writable, child_writes: readable } => {
-                let [ours, theirs] = self.cx.os.child_pipe()?;
-                connections.push(Connection { stream, ours, theirs, readable, writable });
+            Stdio::Pipe { stream, flow, child_reads: writable, child_writes: readable } => {
+                let [ours, theirs] = self.cx.os.child_pipe(flow)?;
+                let medium = if flow == Flow::Both { Medium::Socket } else { Medium::Pipe };
+                connections.push(Connection { stream, ours, theirs, medium, readable, writable });
                 Ok(Some(theirs))
             }
         };
@@ -117,7 +121,7 @@ impl<F: Frontend> Core<F> {
 
     fn open_connection(&mut self, connection: &Connection) -> Result<()> {
         let mut stream = self.stream(connection.stream)?;
-        stream.attach(connection.ours, Medium::Socket)?;
+        stream.attach(connection.ours, connection.medium)?;
         stream.set_readable(connection.readable);
         stream.set_writable(connection.writable);
         Ok(())

@@ -15,7 +15,7 @@ use crate::fs_event::FileWatcher;
 use crate::linux::epoll::Epoll;
 use crate::linux::inotify::Inotify;
 use crate::linux::{transmit, udp};
-use crate::process::Spawner;
+use crate::process::{Flow, Spawner};
 use crate::wake::Doorbell;
 use crate::{
     Address, Buffer, Description, Error, Family, Fd, Framing, Interest, Medium, Os, Poller, Ready,
@@ -130,8 +130,12 @@ impl<P: Poller> Os for Unix<P> {
         Ok(super::process::spawn)
     }
 
-    fn child_pipe(&mut self) -> Result<[Fd; 2]> {
-        super::pipe::duplex_pair([true, false])
+    fn child_pipe(&mut self, flow: Flow) -> Result<[Fd; 2]> {
+        match flow {
+            Flow::ToChild => super::pipe::pair([false, true]).map(|[theirs, ours]| [ours, theirs]),
+            Flow::FromChild => super::pipe::pair([true, false]),
+            Flow::Both => super::pipe::duplex_pair([true, false]),
+        }
     }
 
     fn pair(&mut self, duplex: bool) -> Result<[Fd; 2]> {

@@ -1,13 +1,13 @@
 //! Terminals: their modes, and opening one anew.
 
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 use rustix::fs::{self, FileType, OFlags};
 use rustix::io::FdFlags;
-use rustix::termios::{
-    self, ControlModes, InputModes, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex,
-    Termios,
-};
+use rustix::termios;
 
 use super::stream::describe;
 use crate::linux::tty as platform;
@@ -53,12 +53,28 @@ pub(super) fn reopen(fd: Fd, replace: bool) -> Result<Fd> {
     let own = Fd::above_stdio(retry(|| fs::open(&*path, flags, fs::Mode::empty()))?)?;
     if replace {
         let private = rustix::io::fcntl_getfd(fd)?.contains(FdFlags::CLOEXEC);
-        let (from, flags) =
-            (std::os::fd::AsRawFd::as_raw_fd(&own), if private { libc::O_CLOEXEC } else { 0 });
+        let (from, flags) = (own.as_raw_fd(), if private { libc::O_CLOEXEC } else { 0 });
         // SAFETY: the number stays open throughout, and goes on naming the same terminal.
         retry(|| check(unsafe { libc::dup3(from, fd.raw(), flags) }))?;
     }
     Ok(own.into())
+}
+
+/// libc's form, because rustix's writes back speeds that differ in their bits from those it read.
+type Termios = libc::termios;
+
+fn settings_of(fd: Fd) -> Result<Termios> {
+    let mut settings = MaybeUninit::zeroed();
+    // SAFETY: there is room for the settings, and zeroes are valid for any that are left out.
+    unsafe {
+        retry(|| check(libc::tcgetattr(fd.raw(), settings.as_mut_ptr())))?;
+        Ok(settings.assume_init())
+    }
+}
+
+fn apply(fd: Fd, when: c_int, settings: &Termios) -> Result<()> {
+    // SAFETY: the settings outlive the call.
+    retry(|| check(unsafe { libc::tcsetattr(fd.raw(), when, settings) })).map(drop)
 }
 
 /// How a terminal was before this process first changed it.
@@ -77,7 +93,7 @@ fn originals() -> MutexGuard<'static, Vec<Original>> {
 
 impl Original {
     fn restore(&self) -> Result<()> {
-        retry(|| termios::tcsetattr(self.fd, OptionalActions::Now, &self.settings))
+        apply(self.fd, libc::TCSANOW, &self.settings)
     }
 }
 
@@ -118,25 +134,26 @@ impl Modes {
             None if mode == Mode::Normal => return Ok(()),
             None => self.remember()?,
             Some((current, _)) if *current == mode => return Ok(()),
-            Some((_, normal)) => normal.clone(),
+            Some((_, normal)) => *normal,
         };
-        let mut settings = normal.clone();
+        let mut settings = normal;
         match mode {
             Mode::Normal => {}
             Mode::Raw => make_keys_raw(&mut settings),
-            Mode::Binary => settings.make_raw(),
+            // SAFETY: the settings are initialised.
+            Mode::Binary => unsafe { libc::cfmakeraw(&mut settings) },
         }
-        retry(|| termios::tcsetattr(self.fd, OptionalActions::Drain, &settings))?;
+        apply(self.fd, libc::TCSADRAIN, &settings)?;
         self.changed = (mode != Mode::Normal).then_some((mode, normal));
         Ok(())
     }
 
     fn remember(&self) -> Result<Termios> {
-        let settings = retry(|| termios::tcgetattr(self.fd))?;
+        let settings = settings_of(self.fd)?;
         let device = platform::device(self.fd)?;
         let mut originals = originals();
         if originals.iter().all(|original| original.device != device) {
-            originals.push(Original { device, fd: self.fd, settings: settings.clone() });
+            originals.push(Original { device, fd: self.fd, settings });
         }
         Ok(settings)
     }
@@ -154,12 +171,9 @@ impl Drop for Modes {
 
 /// Raw input, with output that still starts a new line at `\n`.
 fn make_keys_raw(settings: &mut Termios) {
-    settings.input_modes -= InputModes::BRKINT | InputModes::ICRNL | InputModes::IXON;
-    settings.input_modes -= InputModes::INPCK | InputModes::ISTRIP;
-    settings.output_modes |= OutputModes::ONLCR;
-    settings.control_modes |= ControlModes::CS8;
-    settings.local_modes -= LocalModes::ECHO | LocalModes::ICANON;
-    settings.local_modes -= LocalModes::IEXTEN | LocalModes::ISIG;
-    settings.special_codes[SpecialCodeIndex::VMIN] = 1;
-    settings.special_codes[SpecialCodeIndex::VTIME] = 0;
+    settings.c_iflag &= !(libc::BRKINT | libc::ICRNL | libc::INPCK | libc::ISTRIP | libc::IXON);
+    settings.c_oflag |= libc::ONLCR;
+    settings.c_cflag |= libc::CS8;
+    settings.c_lflag &= !(libc::ECHO | libc::ICANON | libc::IEXTEN | libc::ISIG);
+    (settings.c_cc[libc::VMIN], settings.c_cc[libc::VTIME]) = (1, 0);
 }

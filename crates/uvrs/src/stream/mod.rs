@@ -3,6 +3,7 @@
 mod listener;
 mod pipe;
 mod tcp;
+mod tty;
 mod write;
 
 use std::marker::PhantomData;
@@ -16,6 +17,7 @@ use uvrs_sys::{Address, Fd};
 pub use self::listener::Listener;
 pub use self::pipe::{Local, Pipe, PipeListener, Received};
 pub use self::tcp::{Tcp, TcpListener, TcpOptions, TcpStream};
+pub use self::tty::{Standard, StdStream, Terminal, Tty};
 pub(crate) use self::write::Write;
 use crate::Loop;
 use crate::callback::Callback;
@@ -28,7 +30,7 @@ const READ_SIZE: usize = 64 << 10;
 
 pub(crate) type StreamView<'a> = View<'a, Rust, uvrs_core::stream::Stream<Rust>>;
 
-/// A stream of bytes. `K` says which kind: see [`TcpStream`] and [`Pipe`].
+/// A stream of bytes. `K` says which kind: see [`TcpStream`], [`Pipe`] and [`Tty`].
 ///
 /// Reads come to a callback for as long as the stream is reading. Writes are queued without limit,
 /// so a producer should wait for their callbacks, or watch [`Stream::queued_bytes`].

@@ -4,9 +4,23 @@ mod child;
 mod image;
 mod launch;
 
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
 pub use self::child::Child;
 pub(super) use self::launch::spawn;
+use crate::process::Exit;
 use crate::{Result, check};
+
+impl From<Exit> for ExitStatus {
+    fn from(exit: Exit) -> ExitStatus {
+        // Every Unix lays a wait status out like this.
+        ExitStatus::from_raw(match exit {
+            Exit::Code(code) => code << 8,
+            Exit::Signal(signal) => signal,
+        })
+    }
+}
 
 /// Sends `signal` to a process, or to a group if `pid` is negative. Zero only checks that it could.
 pub fn kill(pid: i32, signal: i32) -> Result<()> {

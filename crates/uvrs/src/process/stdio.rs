@@ -1,0 +1,91 @@
+//! What a child's descriptors are connected to.
+
+#[cfg(unix)]
+use std::os::fd::{AsRawFd, OwnedFd};
+
+use uvrs_core::process::Stdio as Slot;
+use uvrs_core::stream::StreamKind;
+use uvrs_sys::Fd;
+use uvrs_sys::process::Flow;
+
+use crate::{Loop, Pipe};
+
+/// What one of a child's descriptors is connected to.
+///
+/// A file or another descriptor converts into this, and so does
+/// [`Handle::try_clone_fd`](crate::Handle::try_clone_fd)'s. As a standard stream it becomes
+/// blocking, as children expect, so do not go on using a handle that shares it.
+///
+/// ```
+/// # #[cfg(unix)] {
+/// use uvrs::{Command, Stdio};
+///
+/// let lp = uvrs::Loop::new()?;
+/// let log = tempfile::tempfile()?;
+/// Command::new("date").stdin(Stdio::null()).stdout(log).spawn(&lp, |_, _| {})?;
+/// lp.run();
+/// # }
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Stdio(Target);
+
+#[derive(Debug)]
+enum Target {
+    Null,
+    Inherit,
+    Piped,
+    Ipc,
+    #[cfg(unix)]
+    Descriptor(OwnedFd),
+}
+
+impl Stdio {
+    /// The null device for a standard stream, and nothing for any other descriptor.
+    pub const fn null() -> Stdio {
+        Stdio(Target::Null)
+    }
+
+    /// This process's descriptor of the same number.
+    pub const fn inherit() -> Stdio {
+        Stdio(Target::Inherit)
+    }
+
+    /// A new pipe, whose other end is in the [`Child`](crate::Child). It runs one way for a
+    /// standard stream, and both ways for any other descriptor.
+    pub const fn piped() -> Stdio {
+        Stdio(Target::Piped)
+    }
+
+    /// A new two-way pipe that can carry handles: see [`Pipe::write_handle`].
+    pub const fn ipc() -> Stdio {
+        Stdio(Target::Ipc)
+    }
+
+    /// The core's form of this as descriptor `number`, and the stream for it if it needs one.
+    pub(super) fn resolve(&self, lp: &Loop, number: u16) -> (Slot, Option<Pipe>) {
+        let (kind, flow) = match (&self.0, number) {
+            (Target::Null, _) => return (Slot::Ignore, None),
+            (Target::Inherit, _) => return (Slot::Inherit(Fd::from_index(number.into())), None),
+            #[cfg(unix)]
+            (Target::Descriptor(fd), _) => {
+                return (Slot::Inherit(Fd::from_raw(fd.as_raw_fd())), None);
+            }
+            // Not sockets, which a script could not open as `/dev/stdin` or `/dev/stderr`.
+            (Target::Piped, 0) => (StreamKind::Pipe, Flow::ToChild),
+            (Target::Piped, 1 | 2) => (StreamKind::Pipe, Flow::FromChild),
+            (Target::Piped, _) => (StreamKind::Pipe, Flow::Both),
+            (Target::Ipc, _) => (StreamKind::Ipc, Flow::Both),
+        };
+        let pipe = Pipe::unopened(lp, kind);
+        let (child_reads, child_writes) = (flow != Flow::FromChild, flow != Flow::ToChild);
+        (Slot::Pipe { stream: pipe.key(), flow, child_reads, child_writes }, Some(pipe))
+    }
+}
+
+#[cfg(unix)]
+impl<T: Into<OwnedFd>> From<T> for Stdio {
+    fn from(descriptor: T) -> Stdio {
+        Stdio(Target::Descriptor(descriptor.into()))
+    }
+}
