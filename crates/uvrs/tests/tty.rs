@@ -1,0 +1,92 @@
+//! Terminals, and descriptors that are shared with other processes.
+
+#![cfg(target_os = "linux")]
+
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, LocalModes, Winsize};
+use uvrs::{Code, ErrorExt, Loop, StdStream, Tty, TtyMode, TtySize};
+
+/// The master and the slave.
+fn open_pty() -> (File, File) {
+    let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    pty::unlockpt(&master).unwrap();
+    let (name, flags) = (pty::ptsname(&master, []).unwrap(), OFlags::RDWR | OFlags::NOCTTY);
+    (master.into(), rustix::fs::open(name, flags, Mode::empty()).unwrap().into())
+}
+
+fn blocks(fd: impl AsFd) -> bool {
+    !rustix::fs::fcntl_getfl(fd).unwrap().contains(OFlags::NONBLOCK)
+}
+
+fn echoes(fd: impl AsFd) -> bool {
+    termios::tcgetattr(fd).unwrap().local_modes.contains(LocalModes::ECHO)
+}
+
+#[test]
+fn a_raw_terminal_gives_single_keys_until_its_loop_is_dropped() {
+    let (lp, (mut master, slave)) = (Loop::new().unwrap(), open_pty());
+    let size = Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 };
+    termios::tcsetwinsize(&master, size).unwrap();
+    let (tty, (sender, keys)) = (Tty::open(&lp, &slave).unwrap(), mpsc::channel());
+    assert_eq!(tty.size().unwrap(), TtySize { columns: 100, rows: 24 });
+    tty.set_mode(TtyMode::Raw).unwrap();
+    master.write_all(b"\x03").unwrap();
+    let on_read = move |tty: &Tty, key: std::io::Result<&[u8]>| {
+        sender.send(key.unwrap().to_vec()).unwrap();
+        tty.pause();
+    };
+    tty.read_start(on_read).unwrap();
+    lp.run();
+    assert_eq!(keys.try_recv().unwrap(), b"\x03");
+    assert!(blocks(&slave) && !echoes(&slave));
+    drop(lp);
+    assert!(echoes(&slave));
+}
+
+#[test]
+fn a_shared_pipe_stays_blocking_and_does_not_block_the_loop() {
+    let (lp, (reader, writer)) = (Loop::new().unwrap(), std::io::pipe().unwrap());
+    let (output, input) =
+        (StdStream::open(&lp, &writer).unwrap(), StdStream::open(&lp, &reader).unwrap());
+    assert!(blocks(&reader) && blocks(&writer));
+    drop(writer);
+    output.write(vec![1; 1 << 20], |output, _| output.close());
+    let (sender, counts) = mpsc::channel();
+    input.read_start(move |_, bytes| sender.send(bytes.unwrap().len()).unwrap()).unwrap();
+    lp.run();
+    assert_eq!(counts.try_iter().sum::<usize>(), 1 << 20);
+}
+
+#[test]
+fn a_shared_socket_stays_blocking_and_open() {
+    let (lp, (mut ours, theirs)) = (Loop::new().unwrap(), UnixStream::pair().unwrap());
+    StdStream::open(&lp, &ours).unwrap().write("one ", |_, written| written.unwrap());
+    lp.run();
+    assert!(blocks(&ours));
+    ours.write_all(b"two").unwrap();
+    drop(ours);
+    assert_eq!(std::io::read_to_string(theirs).unwrap(), "one two");
+}
+
+#[test]
+fn a_file_is_written_and_read_at_its_shared_offset() {
+    let (lp, mut file) = (Loop::new().unwrap(), tempfile::tempfile().unwrap());
+    file.write_all(b"one ").unwrap();
+    let stream = StdStream::open(&lp, &file).unwrap();
+    stream.write("two", |_, written| written.unwrap());
+    lp.run();
+    file.rewind().unwrap();
+    let (sender, reads) = mpsc::channel();
+    stream.read_start(move |_, bytes| sender.send(bytes.unwrap().to_vec()).unwrap()).unwrap();
+    lp.run();
+    assert_eq!(reads.try_iter().collect::<Vec<_>>(), [&b"one two"[..], b""]);
+    assert!(stream.as_tty().is_none());
+    assert_eq!(Tty::open(&lp, &file).unwrap_err().code(), Some(Code::ENOTTY));
+}
