@@ -1,11 +1,10 @@
 /* Cached files are served on the loop's thread, which must never wait nor change a result. */
 
 #include "files.h"
+#include "refuse.h"
 
 #include <errno.h>
-#include <linux/filter.h>
 #include <linux/fuse.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -13,7 +12,6 @@
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -88,20 +86,6 @@ TEST(a_file_on_another_mount_gives_the_same_results) {
   for (int i = 0; i < 5; i++) check_like_a_plain_open();
   CHECK_OK(unlink(path));
   CHECK_OK(rmdir(folder));
-}
-
-/* Makes a system call fail on every thread. */
-static void refuse(int call, int error) {
-  struct sock_filter steps[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  struct sock_fprog program = {COUNT_OF(steps), steps};
-  CHECK_OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-  if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) != 0)
-    SKIP("needs seccomp");
 }
 
 static void check_without(int call, int error) {

@@ -93,6 +93,11 @@ fn originals() -> MutexGuard<'static, Vec<Original>> {
 
 impl Original {
     fn restore(&self) -> Result<()> {
+        // A process in the background is stopped for setting a mode, even the one in force.
+        let mode = |it: &Termios| (it.c_iflag, it.c_oflag, it.c_cflag, it.c_lflag, it.c_cc);
+        if mode(&settings_of(self.fd)?) == mode(&self.settings) {
+            return Ok(());
+        }
         apply(self.fd, libc::TCSANOW, &self.settings)
     }
 }
@@ -162,7 +167,7 @@ impl Modes {
 impl Drop for Modes {
     fn drop(&mut self) {
         let original = originals().extract_if(.., |original| original.fd == self.fd).next();
-        if let Some(original) = original.filter(|_| self.changed.is_some()) {
+        if let Some(original) = original {
             // A terminal that has hung up has no mode left to restore.
             let _ = original.restore();
         }

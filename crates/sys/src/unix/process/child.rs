@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
-use rustix::process::{Pid, WaitId, WaitIdOptions, WaitIdStatus, waitid};
+use rustix::process::{Pid, Resource, WaitId, WaitIdOptions, WaitIdStatus, getrlimit, waitid};
 
 use crate::linux::process as platform;
 use crate::process::Exit;
@@ -41,10 +41,13 @@ impl Child {
         Child { pid, pidfd, _keeper: keeper }
     }
 
-    /// Gets a descriptor for the child if it has none and one can be had.
+    /// Leaves the child with a descriptor if one can be had and spared. Many children must not use
+    /// up the program's, so only the lowest quarter of the allowed numbers will do.
     pub(super) fn open_descriptor(&mut self) {
         let pidfd = self.pidfd.take().or_else(|| platform::open(self.pid).ok());
-        self.pidfd = pidfd.and_then(|pidfd| Fd::above_stdio(pidfd).ok());
+        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let pidfd = pidfd.and_then(|pidfd| Fd::above_stdio(pidfd).ok());
+        self.pidfd = pidfd.filter(|pidfd| (pidfd.as_raw_fd() as u64) < limit / 4);
     }
 
     /// The process's number.
