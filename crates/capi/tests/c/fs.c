@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -319,6 +320,39 @@ TEST(a_request_behind_a_full_pool_can_be_cancelled_and_does_nothing) {
   for (int i = 0; i < 4; i++) CHECK_EQ(reqs[i].result, UV_ECANCELED);
   CHECK_EQ(lseek(fd, 0, SEEK_CUR), 0);
   CHECK_OK(access("f", F_OK));
+}
+
+static void check_results_come_before_a_stuck_request_ends(void) {
+  enum { EACH_SIDE = 100 };
+  static uv_fs_t reqs[2 * EACH_SIDE + 1];
+  uv_loop_t* loop = uv_default_loop();
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  CHECK_OK(sched_setaffinity(0, sizeof one, &one));
+  CHECK_OK(mkfifo("fifo", 0600));
+  for (int round = 0; round < 20; round++) {
+    ends = 0;
+    for (int i = 0; i < (int) COUNT_OF(reqs); i++) {
+      if (i == EACH_SIDE) CHECK_OK(uv_fs_open(loop, reqs + i, "fifo", O_RDONLY, 0, count_end));
+      else CHECK_OK(uv_fs_access(loop, reqs + i, ".", F_OK, count_end));
+    }
+    while (ends < EACH_SIDE * (getenv("UV_THREADPOOL_SIZE") ? 1 : 2)) uv_run(loop, UV_RUN_ONCE);
+    CHECK_OK(close(open("fifo", O_WRONLY)));
+    CHECK_OK(uv_run(loop, UV_RUN_DEFAULT));
+    CHECK_OK(close(reqs[EACH_SIDE].result));
+    for (size_t i = 0; i < COUNT_OF(reqs); i++) uv_fs_req_cleanup(reqs + i);
+  }
+}
+
+TEST(on_one_processor_a_stuck_request_holds_back_no_result) {
+  CHECK_OK(unsetenv("UV_THREADPOOL_SIZE"));
+  check_results_come_before_a_stuck_request_ends();
+}
+
+TEST(on_one_thread_a_stuck_request_holds_back_no_earlier_result) {
+  CHECK_OK(setenv("UV_THREADPOOL_SIZE", "1", 1));
+  check_results_come_before_a_stuck_request_ends();
 }
 
 HELPER(exit_with_writes_in_flight) {

@@ -25,6 +25,8 @@ const TICK: Duration = Duration::from_micros(500);
 const TINY: Duration = Duration::from_micros(2);
 /// How many tiny jobs in a row narrow the crew to one thread.
 const TINY_STREAK: u32 = 32;
+/// How long results are gathered for a loop that shares its one processor with the crew.
+const GATHERING: Duration = Duration::from_micros(200);
 /// How long an elastic crew's thread waits for a job before it ends.
 const RETIREMENT: Duration = Duration::from_secs(2);
 /// As much as a main thread has, since jobs are often written for one.
@@ -83,6 +85,8 @@ struct State<J> {
     epoch: u64,
     tiny_streak: u32,
     searching: usize,
+    /// A loop that has not been told of its results, and since when.
+    unwoken: Option<(Arc<Mailbox<J>>, Time)>,
     spinner: Spinner,
     standby: Option<Thread>,
     /// The last to sleep is the first to wake, so that spare threads get to retire.
@@ -125,6 +129,30 @@ impl<J> State<J> {
         self.unfinished.own -= usize::from(entry.own);
     }
 
+    /// Leaves `finished` with its loop without waking that, if more results will follow shortly.
+    ///
+    /// On one processor a woken loop takes over at once, and would do so for every few jobs. The
+    /// next job may be stuck, so there must be another thread that will look in and wake the loop.
+    fn gather(&mut self, finished: &mut Option<Entry<J>>, now: Time) -> bool {
+        let relieved = self.searching > 0 || self.standby.is_some() || !self.sleepers.is_empty();
+        let joins = |entry: &mut Entry<J>| match (&entry.task, &self.unwoken) {
+            (Task::Job(_, mailbox), Some((unwoken, since))) => {
+                Arc::ptr_eq(mailbox, unwoken) && now.since(*since) < GATHERING
+            }
+            (task, _) => matches!(task, Task::Job(..)),
+        };
+        if spin::parallelism() == 1
+            && relieved
+            && !self.queue.is_empty()
+            && let Some(Entry { task: Task::Job(job, mailbox), .. }) = finished.take_if(joins)
+        {
+            mailbox.leave(job, Ok(()));
+            self.unwoken.get_or_insert((mailbox, now));
+            return true;
+        }
+        false
+    }
+
     /// Takes this thread off the lists that it can be woken from. If another thread has already,
     /// that one has counted it as searching.
     fn check_in(&mut self, me: &Thread) -> bool {
@@ -148,6 +176,7 @@ impl<J: Job> Crew<J> {
             epoch: 0,
             tiny_streak: 0,
             searching: 0,
+            unwoken: None,
             spinner: Spinner::default(),
             standby: None,
             sleepers: Vec::new(),
@@ -307,7 +336,7 @@ impl<J: Job> Crew<J> {
         let mut idle = Role::Sleep;
         let mut finished: Option<Entry<J>> = None;
         let mut out_of_work = None;
-        let mut ended = Time::now();
+        let (mut ended, mut quick) = (Time::now(), false);
         loop {
             let role = self.assign(&mut state, &me, idle);
             if matches!(role, Role::Leave) {
@@ -315,12 +344,16 @@ impl<J: Job> Crew<J> {
                 let handle = place.map(|place| state.threads.swap_remove(place));
                 state.dismissed.iter_mut().zip(handle).for_each(|(all, handle)| all.push(handle));
             }
+            let busy = quick && matches!(role, Role::Run { .. });
+            let gathered = busy && state.gather(&mut finished, ended);
+            let unwoken = state.unwoken.take_if(|_| !gathered);
             self.release(state);
             // Only now, so that a loop that answers with a new job finds this thread searching.
             if let Some(entry) = finished.take() {
                 entry.post(Ok(()));
                 out_of_work = (!matches!(role, Role::Run { .. })).then_some(ended);
             }
+            unwoken.inspect(|(mailbox, _)| mailbox.wake());
             (state, idle) = match role {
                 Role::Run { mut entry, epoch } => {
                     if entry.file {
@@ -335,6 +368,7 @@ impl<J: Job> Crew<J> {
                     let mut state = lock(&self.state);
                     state.running -= 1;
                     state.lively -= usize::from(state.epoch == epoch);
+                    quick = ended.since(start) < GATHERING / 8;
                     let tiny = ended.since(start) < TINY;
                     state.tiny_streak = if tiny { state.tiny_streak.saturating_add(1) } else { 0 };
                     if let Some(since) = out_of_work.take() {

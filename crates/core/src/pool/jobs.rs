@@ -19,13 +19,20 @@ pub(super) struct Mailbox<J> {
 
 impl<J> Mailbox<J> {
     pub fn post(&self, job: J, outcome: Result<()>) {
+        if self.leave(job, outcome) {
+            self.wake();
+        }
+    }
+
+    /// Adds a result without waking the loop, and tells whether it is the only one.
+    pub fn leave(&self, job: J, outcome: Result<()>) -> bool {
         let mut results = lock(&self.results);
         results.push_back((job, outcome));
-        let first = results.len() == 1;
-        drop(results);
-        if first {
-            self.cell.wake();
-        }
+        results.len() == 1
+    }
+
+    pub fn wake(&self) {
+        self.cell.wake();
     }
 }
 
