@@ -1546,12 +1546,10 @@ UV_EXTERN int uv_inet_pton(int af, const char* src, void* dst);
 /* ==== Functions: alloc ======================================================================= */
 
 /* Replaces the functions that allocate loops and the memory handed to the caller. */
-UV_EXTERN int uv_replace_allocator(void* (*malloc_func)(size_t),
-                                   void* (*realloc_func)(void*,
-                                   size_t),
-                                   void* (*calloc_func)(size_t,
-                                   size_t),
-                                   void (*free_func)(void*));
+UV_EXTERN int uv_replace_allocator(uv_malloc_func malloc_func,
+                                   uv_realloc_func realloc_func,
+                                   uv_calloc_func calloc_func,
+                                   uv_free_func free_func);
 
 /* ==== Functions: dl ========================================================================== */
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use uvrs_sys::{Error, Result};
 
+use crate::abi::{uv_calloc_func, uv_free_func, uv_malloc_func, uv_realloc_func};
 use crate::status::status;
 
 type Malloc = unsafe extern "C" fn(usize) -> *mut c_void;
@@ -17,10 +18,10 @@ static FREE: AtomicPtr<c_void> = AtomicPtr::new(libc::free as *mut c_void);
 /// Replaces the functions that allocate loops and the memory handed to the caller.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uv_replace_allocator(
-    malloc_func: Option<unsafe extern "C" fn(usize) -> *mut c_void>,
-    realloc_func: Option<unsafe extern "C" fn(*mut c_void, usize) -> *mut c_void>,
-    calloc_func: Option<unsafe extern "C" fn(usize, usize) -> *mut c_void>,
-    free_func: Option<unsafe extern "C" fn(*mut c_void)>,
+    malloc_func: uv_malloc_func,
+    realloc_func: uv_realloc_func,
+    calloc_func: uv_calloc_func,
+    free_func: uv_free_func,
 ) -> c_int {
     let (Some(malloc), Some(_), Some(_), Some(free)) =
         (malloc_func, realloc_func, calloc_func, free_func)
