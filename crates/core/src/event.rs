@@ -52,6 +52,10 @@ pub enum Notice {
     Shed(Error),
     /// A stream may have bytes: lend it a buffer with `read`.
     Readable,
+    /// A stream that was asked to `await_room` may have it.
+    Writable,
+    /// A file has reached the head of a stream's queue: run its `transfer`.
+    FileDue,
 }
 
 /// A request that was refused, with the reason. It will have no event.

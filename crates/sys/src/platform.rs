@@ -295,6 +295,12 @@ pub trait Os {
         options: WriteOptions,
     ) -> Result<usize>;
 
+    /// A duplicate of a socket, for another thread to send a file to and then close. With none,
+    /// the file's bytes go through [`Os::write`].
+    fn share(&mut self, _fd: Fd) -> Option<Fd> {
+        None
+    }
+
     /// Sends what [`WriteOptions::more`] has held back.
     fn push(&mut self, fd: Fd);
 

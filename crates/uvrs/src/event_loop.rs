@@ -15,6 +15,7 @@ use crate::frontend::{Core, Rust, dispatch};
 use crate::handle::Handle;
 use crate::immediate::Immediates;
 use crate::queues::Queues;
+use crate::task::Executor;
 use crate::work::Completions;
 
 /// An event loop. It belongs to the thread that made it, and a process may have many.
@@ -37,7 +38,7 @@ use crate::work::Completions;
 ///
 /// # Dropping
 ///
-/// Dropping the loop closes every handle and drops every callback without calling it, which also
+/// Dropping the loop drops its tasks, closes every handle and drops every callback uncalled, which
 /// breaks any cycle through them. Jobs already given to the pool still run, so that no write to a
 /// file is lost. A [`Handle`] or a [`LoopRef`] that outlives the loop is harmless: its operations
 /// fail or do nothing.
@@ -58,6 +59,7 @@ pub(crate) struct Inner {
     pub queues: Queues,
     pub immediates: Immediates,
     pub completions: Completions,
+    pub tasks: Executor,
     /// Lent to each read in turn.
     pub read_buffer: Cell<Vec<u8>>,
 }
@@ -110,6 +112,7 @@ impl Loop {
             queues: Queues::default(),
             immediates: Immediates::default(),
             completions: Completions::default(),
+            tasks: Executor::default(),
             read_buffer: Cell::default(),
         };
         Loop { inner: Rc::new(inner), owner: true }
@@ -170,16 +173,31 @@ impl Loop {
     }
 
     fn run_in(&self, mode: RunMode) -> bool {
+        self.drive(mode, &mut || false)
+    }
+
+    /// Runs the loop. After each callback and its queues, `is_done` can end the run on the spot.
+    pub(crate) fn drive(&self, mode: RunMode, is_done: &mut dyn FnMut() -> bool) -> bool {
         assert!(!self.inner.running.replace(true), "a loop was run from one of its own callbacks");
         let mut run = Run { lp: self, turn: None };
-        self.drain_queues();
-        run.turn = self.with(|core| core.begin(mode));
+        let _entered = self.enter();
+        let mut settle = || {
+            self.drain_queues();
+            let done = is_done();
+            self.inner.tasks.renew_budget();
+            done
+        };
+        if !settle() {
+            run.turn = self.with(|core| core.begin(mode));
+        }
         while let Some(turn) = &mut run.turn
             && let Some(event) = self.with(|core| core.next(turn)).flatten()
         {
             self.inner.phase.set(Some(turn.phase()));
             dispatch(self, event);
-            self.drain_queues();
+            if settle() {
+                break;
+            }
         }
         run.finish().unwrap_or_else(|code| panic!("the loop cannot poll: {code}"))
     }
@@ -190,7 +208,7 @@ impl Loop {
     }
 
     /// Whether there is anything left to run for: a handle that is active and referenced, a
-    /// request, a closing handle, or a queued callback.
+    /// request, a closing handle, a queued callback, an unfinished task or a [`Remote`](crate::Remote).
     pub fn is_alive(&self) -> bool {
         !self.inner.queues.is_empty() || self.with(|core| core.is_alive()).unwrap_or(false)
     }
@@ -267,6 +285,7 @@ impl Drop for Loop {
     #[inline]
     fn drop(&mut self) {
         if self.owner {
+            self.drop_tasks();
             self.inner.tear_down();
         }
     }

@@ -16,6 +16,25 @@
 //! lp.run();
 //! # Ok::<(), std::io::Error>(())
 //! ```
+//!
+//! All of it can be awaited too, on the same loop: see [`task`], [`time`], [`net`], [`io`] and
+//! [`fs`].
+//!
+//! ```
+//! use uvrs::net::{TcpListener, TcpStream};
+//! use uvrs::prelude::*;
+//!
+//! uvrs::block_on(async {
+//!     let listener = TcpListener::bind("127.0.0.1:0").await?;
+//!     let mut client = TcpStream::connect(listener.local_addr()?).await?;
+//!     uvrs::spawn(async move { listener.accept().await?.write_all(b"hello").await });
+//!     let mut greeting = String::new();
+//!     client.read_to_string(&mut greeting).await?;
+//!     assert_eq!(greeting, "hello");
+//!     Ok::<(), std::io::Error>(())
+//! })?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
 
 #![forbid(unsafe_code)]
 
@@ -28,6 +47,8 @@ pub mod fs;
 mod handle;
 mod hook;
 mod immediate;
+pub mod io;
+pub mod net;
 pub mod os;
 #[cfg(unix)]
 mod poll;
@@ -36,6 +57,8 @@ mod queues;
 mod random;
 mod signal;
 mod stream;
+pub mod task;
+pub mod time;
 mod timer;
 pub mod udp;
 mod wake;
@@ -57,6 +80,7 @@ pub use stream::{
     Listener, Local, Pipe, PipeListener, Received, Stream, Tcp, TcpListener, TcpOptions, TcpStream,
 };
 pub use stream::{Standard, StdStream, Terminal, Tty};
+pub use task::{Remote, block_on, spawn};
 pub use timer::Timer;
 pub use udp::UdpSocket;
 pub use uvrs_core::Phase;
@@ -66,3 +90,10 @@ pub use uvrs_sys::{Buffer, Interest, Keepalive};
 pub use wake::{Async, AsyncSender};
 pub use watch::{FsPoll, FsWatcher};
 pub use work::{Request, WorkError};
+
+/// The traits that give async streams and event sources their methods: `read`, `write_all`,
+/// `lines`, `next` and the rest.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use futures_lite::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, StreamExt};
+}

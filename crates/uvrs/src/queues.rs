@@ -4,13 +4,19 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use crate::Loop;
+use crate::task::Runnable;
 
 pub(crate) type Task = Box<dyn FnOnce(&Loop)>;
+
+enum Microtask {
+    Call(Task),
+    Poll(Runnable),
+}
 
 #[derive(Default)]
 pub(crate) struct Queues {
     ticks: RefCell<VecDeque<Task>>,
-    microtasks: RefCell<VecDeque<Task>>,
+    microtasks: RefCell<VecDeque<Microtask>>,
 }
 
 impl Queues {
@@ -19,9 +25,19 @@ impl Queues {
         self.ticks.borrow().is_empty() && self.microtasks.borrow().is_empty()
     }
 
+    #[inline]
+    pub fn push_task(&self, task: Runnable) {
+        self.microtasks.borrow_mut().push_back(Microtask::Poll(task));
+    }
+
     pub fn clear(&self) {
         drop((self.ticks.take(), self.microtasks.take()));
     }
+}
+
+#[inline]
+fn pop<T>(queue: &RefCell<VecDeque<T>>) -> Option<T> {
+    queue.borrow_mut().pop_front()
 }
 
 impl Loop {
@@ -45,7 +61,11 @@ impl Loop {
     /// does. A next-tick that a microtask queues waits until no microtask is left.
     pub fn queue_microtask(&self, callback: impl FnOnce(&Loop) + 'static) {
         if self.is_open() {
-            self.inner.queues.microtasks.borrow_mut().push_back(Box::new(callback));
+            self.inner
+                .queues
+                .microtasks
+                .borrow_mut()
+                .push_back(Microtask::Call(Box::new(callback)));
         }
     }
 
@@ -53,10 +73,13 @@ impl Loop {
     pub(crate) fn drain_queues(&self) {
         let queues = &self.inner.queues;
         while !queues.is_empty() {
-            for queue in [&queues.ticks, &queues.microtasks] {
-                let next = || queue.borrow_mut().pop_front();
-                while let Some(task) = next() {
-                    task(self);
+            while let Some(callback) = pop(&queues.ticks) {
+                callback(self);
+            }
+            while let Some(microtask) = pop(&queues.microtasks) {
+                match microtask {
+                    Microtask::Call(callback) => callback(self),
+                    Microtask::Poll(task) => _ = self.as_task(|| task.run()),
                 }
             }
         }

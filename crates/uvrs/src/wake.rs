@@ -62,17 +62,23 @@ impl Source for State {
     }
 }
 
+/// A new async handle, and its cell unless the loop has been dropped.
+pub(crate) fn open(lp: &Loop, source: impl Source) -> (Handle, Option<Arc<WakeCell>>) {
+    let mut sender = None;
+    let handle = Handle::new(lp, source, |core, node| {
+        let (key, cell) = core.add_async(node, |inbox, token| inbox.channel(token))?;
+        sender = Some(cell);
+        Ok(key)
+    });
+    (handle, sender)
+}
+
 impl Async {
     /// Makes and starts the handle.
     pub fn new(lp: &Loop, callback: impl FnMut(&Async) + 'static) -> Async {
         let state = State::default();
         state.callback.set(Box::new(callback));
-        let mut sender = None;
-        let handle = Handle::new(lp, state, |core, node| {
-            let (key, cell) = core.add_async(node, |inbox, token| inbox.channel(token))?;
-            sender = Some(cell);
-            Ok(key)
-        });
+        let (handle, sender) = open(lp, state);
         sender.map(|cell| handle.source::<State>().cell.set(cell));
         Async(handle)
     }

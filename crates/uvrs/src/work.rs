@@ -108,18 +108,24 @@ impl WorkError {
     }
 }
 
+pub(crate) fn describe_panic(
+    f: &mut fmt::Formatter<'_>,
+    what: &str,
+    payload: &dyn Any,
+) -> fmt::Result {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    match text.or_else(|| payload.downcast_ref::<&str>().copied()) {
+        Some(text) => write!(f, "the {what} panicked: {text}"),
+        None => write!(f, "the {what} panicked"),
+    }
+}
+
 impl fmt::Display for WorkError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             WorkError::Cancelled => f.write_str("the job was cancelled"),
             WorkError::Unstarted(code) => write!(f, "the job could not be started: {code}"),
-            WorkError::Panicked(payload) => {
-                let text = payload.downcast_ref::<String>().map(String::as_str);
-                match text.or_else(|| payload.downcast_ref::<&str>().copied()) {
-                    Some(text) => write!(f, "the job panicked: {text}"),
-                    None => f.write_str("the job panicked"),
-                }
-            }
+            WorkError::Panicked(payload) => describe_panic(f, "job", &**payload),
         }
     }
 }

@@ -94,6 +94,8 @@ pub(crate) unsafe fn dispatch(event: Event<C>) {
                 // libuv turns such connections away without a word, and programs count on it.
                 Notice::Shed(_) => {}
                 Notice::Readable => stream::readable(handle),
+                // Nothing in the C API asks for these.
+                Notice::Writable | Notice::FileDue => {}
             },
             Event::Connected(request, outcome) => stream::connected(request, outcome),
             Event::Written(write) => write.report(),

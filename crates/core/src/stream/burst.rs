@@ -105,6 +105,13 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         hold
     }
 
+    /// Sends what is held, and counts the writes that follow afresh.
+    #[inline]
+    pub fn end_streak(&mut self) {
+        self.release_held_writes();
+        self.state.streak.writes = 0;
+    }
+
     pub(super) fn release_gathered_writes(&mut self) {
         if std::mem::take(&mut self.state.streak.gathered) {
             self.flush();

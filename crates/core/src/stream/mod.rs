@@ -6,6 +6,7 @@ mod listen;
 mod pipe;
 mod read;
 mod tcp;
+mod transfer;
 mod tty;
 mod write;
 
@@ -20,6 +21,8 @@ pub use self::burst::Bursts;
 use self::burst::Streak;
 pub use self::pipe::Parcel;
 pub use self::tcp::BindOptions;
+use self::transfer::Sending;
+pub use self::transfer::{Extent, Progress, Transfer};
 pub use self::write::WriteRequest;
 use crate::context::Cause;
 use crate::handle::{Kind, Stage, State, Visit};
@@ -84,6 +87,9 @@ struct Extra<F: Frontend> {
     nodelay: bool,
     keepalive: Option<Keepalive>,
     socket_file: Option<SocketFile>,
+    sending: Sending,
+    /// Whether [`Notice::Writable`](crate::Notice::Writable) has been asked for.
+    awaits_room: bool,
     modes: Option<Box<Modes>>,
 }
 
@@ -99,6 +105,8 @@ impl<F: Frontend> Stream<F> {
                 nodelay: false,
                 keepalive: None,
                 socket_file: None,
+                sending: Sending::Idle,
+                awaits_room: false,
                 modes: None,
             })
         })
@@ -116,6 +124,7 @@ impl<F: Frontend> Stream<F> {
             (connect.is_none() && shutdown.is_none() && delayed.is_none() && fault.is_none())
                 && (incoming.is_empty() && !extra.nodelay && extra.keepalive.is_none())
                 && (extra.socket_file.is_none() && extra.modes.is_none())
+                && (matches!(extra.sending, Sending::Idle) && !extra.awaits_room)
         });
     }
 
@@ -179,6 +188,11 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     /// Whether the stream can be written.
     pub fn is_writable(&self) -> bool {
         self.state.writable
+    }
+
+    /// Whether the descriptor blocks, so that it may be read only when it is known to be readable.
+    pub fn is_blocking(&self) -> bool {
+        self.state.blocking
     }
 
     /// Sets whether the stream can be read, for a program that knows better.
@@ -265,8 +279,8 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             Intake::Drained | Intake::Flowing => true,
             Intake::Listening => !stream.has(|extra| !extra.incoming.is_empty()),
         };
-        let writes = !stream.queue.is_empty()
-            || stream.has(|extra| extra.connect.is_some() || extra.shutdown.is_some());
+        let waits = |it: &Extra<F>| it.connect.is_some() || it.shutdown.is_some() || it.awaits_room;
+        let writes = (!stream.queue.is_empty() || stream.has(waits)) && !stream.awaits_transfer();
         let mut wanted = Interest::empty();
         wanted.set(Interest::READABLE, reads);
         wanted.set(Interest::WRITABLE, writes);

@@ -69,6 +69,9 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
                     self.state.intake = Intake::Flowing;
                 }
             }
+            Ok(_) | Err(Error::EAGAIN) if self.state.is_reading() => {
+                self.state.intake = Intake::Drained;
+            }
             Ok(_) | Err(Error::EAGAIN) => {}
             Err(_) => {
                 self.set_readable(false);

@@ -6,9 +6,9 @@ use arrayvec::ArrayVec;
 use uvrs_sys::{Error, Fd, Os, Result, WriteOptions};
 
 use super::burst::Hold;
-use super::{Stream, StreamKind};
+use super::{Sending, Stream, StreamKind};
 use crate::handle::{Stage, Visit};
-use crate::{Change, Event, Frontend, Queue, Refused, View};
+use crate::{Change, Event, Frontend, Notice, Queue, Refused, View};
 
 /// The most slices in one system call.
 const GATHER: usize = 128;
@@ -25,6 +25,11 @@ pub trait WriteRequest {
     fn advance(&mut self, count: usize);
     /// The descriptor that goes with the next byte; an error if its handle has closed.
     fn parcel(&self) -> Option<Result<Fd>>;
+    /// If the bytes are in a file and not in `slices`, where the next of them is.
+    #[inline]
+    fn file_offset(&self) -> Option<u64> {
+        None
+    }
     /// Records how the write has ended.
     fn finish(&mut self, outcome: Result<()>);
 }
@@ -102,6 +107,14 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         self.cx.os.write(self.state.usable_fd()?, self.state.medium, &slices, options)
     }
 
+    /// Asks for one [`Notice::Writable`], when a `try_write` is next worth making.
+    pub fn await_room(&mut self) -> Result<()> {
+        self.ensure_open()?;
+        self.state.extra().awaits_room = true;
+        self.refresh();
+        Ok(())
+    }
+
     /// Sends from the queue, for as long as the kernel takes it.
     #[inline]
     pub(super) fn flush(&mut self) {
@@ -124,7 +137,8 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
                 }
             };
             let wait = |fd| self.cx.os.block_until_writable(fd).is_ok();
-            if full && !(self.state.blocking && self.state.fd.is_some_and(wait)) {
+            let waits = self.state.blocking && !self.state.awaits_transfer();
+            if full && !(waits && self.state.fd.is_some_and(wait)) {
                 break;
             }
         }
@@ -134,12 +148,16 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     /// One system call, across as many requests as fit. Gives the bytes offered and taken.
     #[inline]
     fn send_once(&mut self, more: bool) -> Result<(usize, usize)> {
+        if self.state.queue.front().is_some_and(|first| first.file_offset().is_some()) {
+            return self.send_from_file();
+        }
         let fd = self.state.usable_fd()?;
         let mut requests = self.state.queue.iter();
         let first = requests.next().ok_or(Error::EAGAIN)?;
         let parcel = first.parcel().transpose()?;
         // A descriptor arrives with the first byte of its call, so its write has a call to itself.
         let rest = requests.take(GATHER).take_while(|it| parcel.is_none() && it.parcel().is_none());
+        let rest = rest.take_while(|it| it.file_offset().is_none());
         let slices: ArrayVec<_, GATHER> =
             fill(first.slices().chain(rest.flat_map(|it| it.slices())));
         let options = WriteOptions { queued: true, more, parcel };
@@ -149,7 +167,7 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
 
     /// Shares out bytes that have been sent among the oldest requests.
     #[inline]
-    fn credit(&mut self, mut count: usize) {
+    pub(super) fn credit(&mut self, mut count: usize) {
         self.set_queued(self.state.queued - count);
         while let Some(request) = self.state.queue.front() {
             let share = count.min(request.remaining());
@@ -166,7 +184,7 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
 
     /// Ends the oldest queued write.
     #[inline]
-    fn finish_write(&mut self, outcome: Result<()>) {
+    pub(super) fn finish_write(&mut self, outcome: Result<()>) {
         if let Some(mut request) = self.state.queue.pop() {
             self.set_queued(self.state.queued - request.remaining());
             request.finish(outcome);
@@ -179,13 +197,14 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     }
 
     pub(super) fn cancel_writes(&mut self) {
+        self.state.extra.iter_mut().for_each(|extra| extra.sending = Sending::Idle);
         while !self.state.queue.is_empty() {
             self.finish_write(Err(Error::ECANCELED));
         }
         self.refresh();
     }
 
-    /// The next of `left` ended writes, and after them the end of a shutdown.
+    /// The next of `left` ended writes, and after them what waited for the queue to move.
     #[inline]
     pub(super) fn next_written(&mut self, visit: &mut Visit, left: u32) -> Option<Event<F>> {
         if left > 0
@@ -199,6 +218,22 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         visit.stage = Stage::Done;
         let drained = self.state.queue.is_empty() && self.state.written.is_empty();
         let extra = self.state.extra.as_mut()?;
+        if let Sending::Due = extra.sending
+            && !self.head.closing
+        {
+            extra.sending = Sending::Running;
+            return self.notify(Notice::FileDue);
+        }
+        if drained && extra.connect.is_none() && std::mem::take(&mut extra.awaits_room) {
+            // The visit goes on only if the write that this leads to must fail. One that meets
+            // `EAGAIN` asks again, and has to wait for the poller.
+            if extra.fault.is_some() || extra.shutdown.is_some() {
+                visit.stage = Stage::Completing(0);
+            }
+            self.state.tidy();
+            self.refresh();
+            return self.notify(Notice::Writable);
+        }
         extra.fault = None;
         let ready = drained && extra.connect.is_none();
         let (fd, request) = (self.state.fd?, extra.shutdown.take_if(|_| ready)?);

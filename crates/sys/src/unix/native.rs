@@ -255,6 +255,10 @@ impl<P: Poller> Os for Unix<P> {
         stream::write(fd, medium, slices, options)
     }
 
+    fn share(&mut self, fd: Fd) -> Option<Fd> {
+        fd.duplicate().ok()
+    }
+
     fn push(&mut self, fd: Fd) {
         transmit::push(fd);
     }

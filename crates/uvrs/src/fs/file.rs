@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 use uvrs_core::fs::Inline;
+use uvrs_core::stream::{Progress, Transfer};
 use uvrs_sys::fs::{self, SetTime, Stat, Target};
 use uvrs_sys::{Fd, Result};
 
@@ -213,6 +214,17 @@ impl File {
         let output = std::fs::File::from(output.into());
         let send = move |fd| fs::send_file(fs::descriptor(&output), fd, offset, length);
         self.ask(changes("send", self.opened.name.clone()), Shared, |_, _| None, send, done)
+    }
+
+    /// Takes one step of [`Stream::send_file`](crate::Stream::send_file).
+    pub(crate) fn transfer(
+        &self,
+        step: Transfer,
+        done: impl FnOnce(io::Result<Progress>) + 'static,
+    ) {
+        let extent = step.extent;
+        let attempt = |inline: &mut Inline, fd| extent.fetch_inline(inline, fd).map(Ok);
+        self.ask(self.looks("send"), Shared, attempt, |fd| step.run(fd), |_, result| done(result));
     }
 
     /// Gets its status.

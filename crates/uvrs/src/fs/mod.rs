@@ -1,8 +1,23 @@
 //! Files and folders.
 //!
-//! [`Loop::fs`] has the operations on paths, and [`File`] and [`Dir`] those on what is open.
+//! With callbacks, [`Loop::fs`] has the operations on paths, and [`File`] and [`Dir`] those on what
+//! is open. For tasks, they are this module's functions, [`AsyncFile`] and [`AsyncDir`]. Once the
+//! future of one has been polled, dropping it leaves the operation to finish.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("notes.txt");
+//! uvrs::block_on(async {
+//!     uvrs::fs::write(&path, "hello").await?;
+//!     assert_eq!(uvrs::fs::read_to_string(&path).await?, "hello");
+//!     Ok::<(), std::io::Error>(())
+//! })?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
 
+mod async_file;
 mod attributes;
+mod awaited;
 pub mod blocking;
 mod contents;
 mod dir;
@@ -13,6 +28,8 @@ mod op;
 mod opened;
 mod transfer;
 
+pub use async_file::AsyncFile;
+pub use awaited::*;
 pub use dir::{Dir, DirEntry};
 pub use file::File;
 pub use uvrs_sys::fs::{

@@ -87,20 +87,24 @@ impl<K: 'static> Listener<K> {
         &self,
         mut callback: impl FnMut(&Self, io::Result<Stream<K>>) + 'static,
     ) -> io::Result<()> {
-        with_stream(self, |stream| stream.set_accepting(true)).during("accept")?;
-        let state = self.source::<State>();
-        let kind = state.kind;
-        state.on_connection.set(Box::new(move |handle, outcome| {
-            let client = outcome.and_then(|()| {
-                let client = Stream::unopened(handle.event_loop(), kind);
-                handle.with(|core, key| core.accept(key, client.key())).map(|()| client)
-            });
-            callback(
-                &Listener { handle: handle.clone(), kind: PhantomData },
-                client.during("accept"),
-            );
-        }));
+        self.announce(Box::new(move |handle, outcome| {
+            let listener = Listener { handle: handle.clone(), kind: PhantomData };
+            callback(&listener, outcome.and_then(|()| listener.take()).during("accept"));
+        }))
+        .during("accept")
+    }
+
+    /// Calls `callback` when a connection waits to be taken, or one could not be had.
+    pub(crate) fn announce(&self, callback: Box<OnConnection>) -> Result<(), Code> {
+        with_stream(self, |stream| stream.set_accepting(true))?;
+        self.source::<State>().on_connection.set(callback);
         Ok(())
+    }
+
+    /// The connection that waits.
+    pub(crate) fn take(&self) -> Result<Stream<K>, Code> {
+        let client = Stream::unopened(self.event_loop(), self.source::<State>().kind);
+        self.with(|core, key| core.accept(key, client.key())).map(|()| client)
     }
 
     /// Stops taking connections and keeps the callback. They wait in the kernel's backlog.

@@ -2,6 +2,8 @@
 
 mod listener;
 mod pipe;
+mod ready;
+mod send_file;
 mod tcp;
 mod tty;
 mod write;
@@ -16,6 +18,7 @@ use uvrs_sys::{Address, Fd};
 
 pub use self::listener::Listener;
 pub use self::pipe::{Local, Pipe, PipeListener, Received};
+use self::ready::Readiness;
 pub use self::tcp::{Tcp, TcpListener, TcpOptions, TcpStream};
 pub use self::tty::{Standard, StdStream, Terminal, Tty};
 pub(crate) use self::write::Write;
@@ -44,6 +47,7 @@ type OnRead = dyn FnMut(&Handle, io::Result<&[u8]>);
 struct State {
     kind: StreamKind,
     on_read: Callback<OnRead>,
+    readiness: Readiness,
 }
 
 fn name_of(kind: StreamKind) -> &'static str {
@@ -59,7 +63,23 @@ impl Source for State {
         Some(name_of(self.kind))
     }
 
-    fn notify(&self, handle: &Handle, _: Notice) {
+    fn notify(&self, handle: &Handle, notice: Notice) {
+        match notice {
+            Notice::Writable => self.readiness.wake_writer(),
+            Notice::FileDue => send_file::run_transfer(handle),
+            _ if self.on_read.is_set() => self.read(handle),
+            _ => self.readiness.wake_reader(handle),
+        }
+    }
+
+    fn release(&self) {
+        self.on_read.clear();
+        self.readiness.release();
+    }
+}
+
+impl State {
+    fn read(&self, handle: &Handle) {
         let place = &handle.event_loop().inner.read_buffer;
         let mut buffer = place.take();
         buffer.resize(READ_SIZE, 0);
@@ -76,10 +96,6 @@ impl Source for State {
             }
         }
         place.set(buffer);
-    }
-
-    fn release(&self) {
-        self.on_read.clear();
     }
 }
 
@@ -108,7 +124,7 @@ fn submit<R>(
 impl<K: 'static> Stream<K> {
     /// A stream with no descriptor yet.
     pub(crate) fn unopened(lp: &Loop, kind: StreamKind) -> Self {
-        let state = State { kind, on_read: Callback::default() };
+        let state = State { kind, on_read: Callback::default(), readiness: Readiness::default() };
         Self::wrap(Handle::new(lp, state, |core, node| Core::add_stream(core, node, kind)))
     }
 

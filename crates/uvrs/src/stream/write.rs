@@ -9,6 +9,7 @@ use uvrs_sys::Fd;
 
 use super::{Stream, submit, with_stream};
 use crate::error::{Code, During};
+use crate::fs::File;
 use crate::handle::{Completion, Handle};
 
 pub(crate) struct Write {
@@ -17,6 +18,8 @@ pub(crate) struct Write {
     rest: VecDeque<Bytes>,
     remaining: usize,
     parcel: Option<Result<Parcel, Code>>,
+    /// The file that has the bytes instead, and where the next is.
+    file: Option<Box<(File, u64)>>,
     outcome: Result<(), Code>,
     completion: Completion,
 }
@@ -34,7 +37,17 @@ impl Write {
     #[inline]
     pub fn new(head: Bytes, rest: VecDeque<Bytes>, completion: Completion) -> Write {
         let remaining = rest.iter().map(Bytes::len).fold(head.len(), usize::saturating_add);
-        Write { head, rest, remaining, parcel: None, outcome: Ok(()), completion }
+        Write { head, rest, remaining, parcel: None, file: None, outcome: Ok(()), completion }
+    }
+
+    /// A write of `length` bytes of `file`, from `offset`.
+    pub fn of_file(file: &File, offset: u64, length: usize, completion: Completion) -> Write {
+        let file = (length > 0).then(|| Box::new((file.clone(), offset)));
+        Write { remaining: length, file, ..Write::new(Bytes::new(), VecDeque::new(), completion) }
+    }
+
+    pub fn file(&self) -> Option<&File> {
+        self.file.as_deref().map(|(file, _)| file)
     }
 
     /// Has the write pass `handle` along.
@@ -73,6 +86,10 @@ impl WriteRequest for Write {
     fn advance(&mut self, mut count: usize) {
         self.parcel = None;
         self.remaining -= count;
+        if let Some((_, offset)) = self.file.as_deref_mut() {
+            *offset = offset.saturating_add(count as u64);
+            return;
+        }
         while count > self.head.len()
             && let Some(next) = self.rest.pop_front()
         {
@@ -86,6 +103,11 @@ impl WriteRequest for Write {
     #[inline]
     fn parcel(&self) -> Option<Result<Fd, Code>> {
         self.parcel.as_ref().map(|parcel| parcel.as_ref().map(|it| it.0).map_err(|&code| code))
+    }
+
+    #[inline]
+    fn file_offset(&self) -> Option<u64> {
+        self.file.as_deref().map(|&(_, offset)| offset)
     }
 
     #[inline]

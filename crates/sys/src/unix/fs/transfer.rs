@@ -129,6 +129,21 @@ pub fn send_file(output: Fd, input: Fd, offset: u64, length: usize) -> Result<us
     if sent == 0 { outcome.map(|()| 0) } else { Ok(sent) }
 }
 
+/// Sends what a non-blocking socket takes now, up to `length` bytes of `file` from `offset`, inside
+/// the kernel. It may wait for the disk, and never raises `SIGPIPE`.
+pub fn send_without_copy(socket: Fd, file: Fd, offset: u64, length: usize) -> Result<usize> {
+    cfg_select! {
+        target_os = "linux" => {
+            let send = || rustix::fs::sendfile(socket, file, Some(&mut { offset }), length);
+            crate::without_sigpipe(|| retry(send))
+        }
+        _ => {
+            let _ = (socket, file, offset, length);
+            Err(Error::ENOSYS)
+        }
+    }
+}
+
 fn send_through_memory(
     output: Fd,
     input: Fd,

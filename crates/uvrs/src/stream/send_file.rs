@@ -1,0 +1,75 @@
+//! Sending a file to a stream.
+
+use std::io;
+
+use super::{Stream, Write, with_stream};
+use crate::error::{Code, During, ErrorExt};
+use crate::fs::File;
+use crate::handle::{Completion, Handle};
+
+/// Runs the transfer that the file at the head of a stream's queue is due.
+pub(super) fn run_transfer(handle: &Handle) {
+    let stream = handle.clone();
+    let end = move |outcome| {
+        let _ = with_stream(&stream, |stream| {
+            stream.end_transfer(outcome);
+            Ok(())
+        });
+    };
+    let due = with_stream(handle, |stream| {
+        let (step, write) = stream.transfer()?;
+        Ok((step, write.file().ok_or(Code::EINVAL)?.clone()))
+    });
+    match due {
+        Ok((step, file)) => file.transfer(step, move |outcome| {
+            end(outcome.map_err(|error| error.code().unwrap_or(Code::EIO)));
+        }),
+        Err(code) => end(Err(code)),
+    }
+}
+
+impl<K: 'static> Stream<K> {
+    /// Writes `length` bytes of `file` from `offset`, in order with the stream's other writes, and
+    /// calls `done` once the kernel has them or it has failed. The file's position is not used.
+    ///
+    /// The loop never waits for the disk, no thread waits for the peer, and at most 128 KiB is in
+    /// memory. On Linux, a socket gets the bytes with no copy, so a change to the file can still
+    /// show in bytes that the peer has yet to read.
+    ///
+    /// A file that ends early gives [`UnexpectedEof`](io::ErrorKind::UnexpectedEof). When the file
+    /// is at fault, the writes queued behind it are cancelled, so the peer can't take them for it.
+    ///
+    /// ```
+    /// # let lp = uvrs::Loop::new()?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("page.html");
+    /// # std::fs::write(&path, "<p>hello")?;
+    /// # let (stream, _peer) = uvrs::Pipe::duplex(&lp)?;
+    /// lp.fs().open(&path, move |_, file| {
+    ///     stream.write("before ", |_, _| {});
+    ///     stream.send_file(&file.unwrap(), 0, 8, |_, sent| sent.unwrap());
+    ///     stream.write(" after", |_, _| {});
+    /// });
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn send_file(
+        &self,
+        file: &File,
+        offset: u64,
+        length: u64,
+        done: impl FnOnce(&Self, io::Result<()>) + 'static,
+    ) {
+        let named = file.clone();
+        let completion = Completion::new(self, move |handle, outcome| {
+            let path = named.path();
+            let sent =
+                outcome.during(format_args!("send {length} bytes of {path:?} from {offset}"));
+            done(&Self::wrap(handle), sent);
+        });
+        match usize::try_from(length) {
+            Ok(length) => Write::of_file(file, offset, length, completion).submit(self),
+            Err(_) => completion.refuse(Code::EFBIG),
+        }
+    }
+}

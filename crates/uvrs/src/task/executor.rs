@@ -1,0 +1,251 @@
+//! Scheduling tasks.
+//!
+//! A woken task becomes a microtask while the current callback's budget lasts. After that it joins
+//! the backlog, of which one budget's worth runs in each check phase.
+//!
+//! A task's future may be dropped only on its loop's thread, though any thread can wake it. So an
+//! unfinished task is always in one of the loop's queues or `parked`, which holds a waker for it;
+//! and a loop that is dropped wakes the parked tasks, and waits until each has come back.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use slotmap::{DefaultKey, SlotMap};
+use uvrs_core::Notice;
+use uvrs_core::hook::HookKind;
+
+use super::remote::{Letter, Mailbox};
+use crate::Loop;
+use crate::handle::{Handle, Source};
+
+/// How many tasks one callback can lead to before the loop moves on.
+const WAKES: u32 = 64;
+/// How many reads and writes one poll of a task can make before it must yield.
+const OPERATIONS: u32 = 64;
+/// The most room that the backlog keeps when it is empty.
+const KEPT: usize = 1024;
+
+/// A task that is due to be polled.
+pub(crate) type Runnable = async_task::Runnable<Arc<Mailbox>>;
+
+/// What the task that is being polled has used.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    operations: u32,
+    /// It has asked to wait for the next turn.
+    yielding: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Executor {
+    /// Made on first use, with `handles`.
+    mailbox: OnceCell<Arc<Mailbox>>,
+    handles: RefCell<Option<Handles>>,
+    parked: RefCell<SlotMap<DefaultKey, Waker>>,
+    backlog: RefCell<VecDeque<Runnable>>,
+    /// How many of the backlog were there before this turn's poll.
+    ripe: Cell<usize>,
+    wakes: Cell<u32>,
+    /// None unless a task is being polled.
+    usage: Cell<Option<Usage>>,
+    /// How many parked tasks and remotes keep the loop alive.
+    holds: Cell<usize>,
+    closed: Cell<bool>,
+}
+
+struct Handles {
+    /// Woken when there is mail.
+    bell: Handle,
+    /// An idle and a check handle, which are active while there is a backlog.
+    hooks: [Handle; 2],
+}
+
+struct Driver;
+
+impl Source for Driver {
+    fn name(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn notify(&self, handle: &Handle, notice: Notice) {
+        let lp = handle.event_loop();
+        let tasks = &lp.inner.tasks;
+        match notice {
+            Notice::Hook(HookKind::Idle) => tasks.ripe.set(tasks.backlog.borrow().len()),
+            Notice::Hook(_) => lp.promote_backlog(),
+            _ => lp.read_mail(),
+        }
+    }
+
+    fn release(&self) {}
+}
+
+/// Queues a task that has been woken, on any thread.
+#[inline]
+pub(super) fn schedule(task: Runnable) {
+    let is_own = |lp: &Loop| {
+        lp.inner.tasks.mailbox.get().is_some_and(|own| Arc::ptr_eq(own, task.metadata()))
+    };
+    match Loop::try_current() {
+        Some(lp) if is_own(&lp) => lp.queue_task(task),
+        _ => task.metadata().clone().deliver(Letter::Wake(task)),
+    }
+}
+
+impl Executor {
+    /// Starts the budget of a callback.
+    #[inline]
+    pub fn renew_budget(&self) {
+        self.wakes.set(0);
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.get()
+    }
+
+    /// Has the task that is being polled run again in the next turn.
+    pub(super) fn yield_turn(&self, cx: &Context<'_>) {
+        self.usage.update(|usage| usage.map(|usage| Usage { yielding: true, ..usage }));
+        cx.waker().wake_by_ref();
+    }
+
+    /// Counts an operation that might always be ready, and yields if there have been too many.
+    #[inline]
+    pub fn spend(&self, cx: &Context<'_>) -> Poll<()> {
+        if let Some(usage) = self.usage.get() {
+            if usage.operations == OPERATIONS {
+                self.yield_turn(cx);
+                return Poll::Pending;
+            }
+            self.usage.set(Some(Usage { operations: usage.operations + 1, ..usage }));
+        }
+        Poll::Ready(())
+    }
+
+    /// Keeps the loop alive until `let_go`.
+    pub(super) fn hold(&self) {
+        if self.holds.replace(self.holds.get() + 1) == 0 {
+            self.handles.borrow().iter().for_each(|it| it.bell.set_referenced(true));
+        }
+    }
+
+    pub(super) fn let_go(&self) {
+        if self.holds.replace(self.holds.get() - 1) == 1 {
+            self.handles.borrow().iter().for_each(|it| it.bell.set_referenced(false));
+        }
+    }
+
+    /// Notes a task that has begun to wait.
+    pub(super) fn park(&self, waker: &Waker) -> DefaultKey {
+        self.hold();
+        self.parked.borrow_mut().insert(waker.clone())
+    }
+
+    /// Notes that a parked task has ended.
+    pub(super) fn unpark(&self, key: DefaultKey) {
+        self.let_go();
+        let _waker = self.parked.borrow_mut().remove(key);
+    }
+
+    fn set_hooks(&self, active: bool) {
+        for hook in self.handles.borrow().iter().flat_map(|it| &it.hooks) {
+            crate::hook::set_active(hook, active);
+        }
+    }
+}
+
+impl Loop {
+    /// Where other threads reach this loop.
+    #[inline]
+    pub(super) fn mailbox(&self) -> &Arc<Mailbox> {
+        self.inner.tasks.mailbox.get_or_init(|| {
+            let (bell, cell) = crate::wake::open(self, Driver);
+            bell.set_referenced(false);
+            let hook = |kind| Handle::new(self, Driver, |core, node| core.add_hook(node, kind));
+            let hooks = [HookKind::Idle, HookKind::Check].map(hook);
+            let open = !self.inner.tasks.is_closed();
+            self.inner.tasks.handles.replace(open.then_some(Handles { bell, hooks }));
+            Arc::new(Mailbox::new(cell.filter(|_| open)))
+        })
+    }
+
+    #[inline]
+    pub(super) fn queue_task(&self, task: Runnable) {
+        let tasks = &self.inner.tasks;
+        if tasks.wakes.get() < WAKES && !tasks.usage.get().is_some_and(|it| it.yielding) {
+            tasks.wakes.update(|wakes| wakes + 1);
+            return self.inner.queues.push_task(task);
+        }
+        if tasks.backlog.borrow().is_empty() {
+            tasks.set_hooks(true);
+        }
+        tasks.backlog.borrow_mut().push_back(task);
+    }
+
+    /// Runs `poll` as one poll of a task.
+    #[inline]
+    pub(crate) fn as_task<T>(&self, poll: impl FnOnce() -> T) -> T {
+        struct Polling<'a>(&'a Loop);
+        impl Drop for Polling<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.inner.tasks.usage.set(None);
+                // The task has dropped the loop, and could not be waited for then.
+                if self.0.inner.tasks.is_closed() {
+                    self.0.drop_tasks();
+                }
+            }
+        }
+        self.inner.tasks.usage.set(Some(Usage::default()));
+        let _polling = Polling(self);
+        poll()
+    }
+
+    fn promote_backlog(&self) {
+        let tasks = &self.inner.tasks;
+        let mut backlog = tasks.backlog.borrow_mut();
+        let count = tasks.ripe.take().min(backlog.len()).min(WAKES as usize);
+        backlog.drain(..count).for_each(|task| self.inner.queues.push_task(task));
+        tasks.wakes.set(count as u32);
+        if backlog.is_empty() {
+            backlog.shrink_to(KEPT);
+            tasks.set_hooks(false);
+        }
+    }
+
+    fn read_mail(&self) {
+        for letter in self.mailbox().collect() {
+            match letter {
+                Letter::Wake(task) => self.queue_task(task),
+                Letter::Call(callback) => self.queue_microtask(callback),
+                Letter::LetGo => self.inner.tasks.let_go(),
+            }
+        }
+    }
+
+    /// Drops every task, and refuses new ones.
+    pub(crate) fn drop_tasks(&self) {
+        let tasks = &self.inner.tasks;
+        tasks.closed.set(true);
+        let Some(mailbox) = tasks.mailbox.get() else { return };
+        mailbox.close();
+        drop(tasks.handles.take());
+        if tasks.usage.get().is_some() {
+            return;
+        }
+        let _entered = self.enter();
+        let parked: Vec<Waker> = tasks.parked.borrow().values().cloned().collect();
+        parked.into_iter().for_each(Waker::wake);
+        loop {
+            drop((mailbox.collect(), tasks.backlog.take()));
+            self.inner.queues.clear();
+            if tasks.parked.borrow().is_empty() {
+                break;
+            }
+            // Another thread is between marking a task as woken and delivering it.
+            std::thread::yield_now();
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Starting a task, and hearing how it has ended.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::{fmt, future, io};
+
+use slotmap::DefaultKey;
+
+use super::executor::schedule;
+use super::remote::Mailbox;
+use crate::error::{Code, failure};
+use crate::work::describe_panic;
+use crate::{Loop, LoopRef};
+
+/// A task's panic. If nobody claims it, it comes out of the loop's run.
+struct Panic {
+    payload: Option<Box<dyn Any + Send>>,
+    lp: LoopRef,
+}
+
+impl Panic {
+    #[cold]
+    fn new(payload: Box<dyn Any + Send>) -> Box<Panic> {
+        Box::new(Panic { payload: Some(payload), lp: Loop::current() })
+    }
+}
+
+impl Drop for Panic {
+    fn drop(&mut self) {
+        if let Some(payload) = self.payload.take() {
+            self.lp.next_tick(move |_| resume_unwind(payload));
+        }
+    }
+}
+
+type Outcome<T> = Result<T, Box<Panic>>;
+
+pin_project_lite::pin_project! {
+    /// A task's future. It is only polled or dropped while its loop is the current one.
+    struct Supervised<F> {
+        #[pin]
+        future: Option<F>,
+        // A task that ends in its first poll is never parked.
+        parked: Option<DefaultKey>,
+    }
+
+    impl<F> PinnedDrop for Supervised<F> {
+        fn drop(this: Pin<&mut Self>) {
+            let mut this = this.project();
+            // `async_task` would abort the process.
+            drop(catch_unwind(AssertUnwindSafe(|| this.future.set(None))).map_err(Panic::new));
+            if let Some(key) = *this.parked {
+                Loop::current().inner.tasks.unpark(key);
+            }
+        }
+    }
+}
+
+impl<F: Future> Future for Supervised<F> {
+    type Output = Outcome<F::Output>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        let future = this.future.as_pin_mut().expect("the future is there until it is dropped");
+        match catch_unwind(AssertUnwindSafe(|| future.poll(cx))) {
+            Ok(Poll::Pending) => {
+                this.parked.get_or_insert_with(|| Loop::current().inner.tasks.park(cx.waker()));
+                Poll::Pending
+            }
+            Ok(Poll::Ready(output)) => Poll::Ready(Ok(output)),
+            Err(payload) => Poll::Ready(Err(Panic::new(payload))),
+        }
+    }
+}
+
+/// A task's result, to be awaited. Dropping it lets the task run on.
+///
+/// ```
+/// uvrs::block_on(async {
+///     assert_eq!(uvrs::spawn(async { 6 * 7 }).await.unwrap(), 42);
+///
+///     let stuck = uvrs::spawn(std::future::pending::<()>());
+///     stuck.abort();
+///     assert!(stuck.await.unwrap_err().is_cancelled());
+/// });
+/// ```
+pub struct JoinHandle<T> {
+    state: RefCell<Option<State<T>>>,
+    /// The output of a task that is let go is dropped by whoever is last.
+    local: PhantomData<*const ()>,
+}
+
+enum State<T> {
+    Running(async_task::FallibleTask<Outcome<T>, Arc<Mailbox>>),
+    Aborted(Pin<Box<dyn Future<Output = Option<Outcome<T>>>>>),
+}
+
+impl Loop {
+    /// Starts `future` as a task on this loop, as [`spawn`](crate::spawn) does on the current one.
+    ///
+    /// ```
+    /// let lp = uvrs::Loop::new()?;
+    /// lp.spawn(async { println!("a task") });
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    #[inline]
+    pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        let state = if self.inner.tasks.is_closed() {
+            State::Aborted(Box::pin(future::ready(None)))
+        } else {
+            let (runnable, task) = async_task::Builder::new()
+                .metadata(self.mailbox().clone())
+                .spawn_local(|_| Supervised { future: Some(future), parked: None }, schedule);
+            self.queue_task(runnable);
+            State::Running(task.fallible())
+        };
+        JoinHandle { state: RefCell::new(Some(state)), local: PhantomData }
+    }
+}
+
+impl<T: 'static> JoinHandle<T> {
+    /// Has the task's future dropped instead of polled again. Awaiting the handle then waits for
+    /// that, and gives [`JoinError::Cancelled`] unless the task had already ended.
+    pub fn abort(&self) {
+        let state = match self.state.take() {
+            Some(State::Running(task)) if !task.is_finished() => {
+                let mut cancel = Box::pin(task.cancel());
+                Some(State::Aborted(
+                    match cancel.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                        Poll::Ready(outcome) => Box::pin(future::ready(outcome)),
+                        Poll::Pending => cancel,
+                    },
+                ))
+            }
+            other => other,
+        };
+        self.state.replace(state);
+    }
+
+    /// Whether the task has ended, or been aborted.
+    pub fn is_finished(&self) -> bool {
+        !matches!(&*self.state.borrow(), Some(State::Running(task)) if !task.is_finished())
+    }
+}
+
+impl<T> Future for JoinHandle<T> {
+    type Output = Result<T, JoinError>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let state = self.get_mut().state.get_mut();
+        let outcome = std::task::ready!(match state.as_mut().expect("a task was joined twice") {
+            State::Running(task) => Pin::new(task).poll(cx),
+            State::Aborted(cancel) => cancel.as_mut().poll(cx),
+        });
+        *state = None;
+        Poll::Ready(outcome.ok_or(JoinError::Cancelled)?.map_err(|mut panic| {
+            panic.payload.take().map_or(JoinError::Cancelled, JoinError::Panicked)
+        }))
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(State::Running(task)) = self.state.get_mut().take() {
+            task.detach();
+        }
+    }
+}
+
+impl<T> fmt::Debug for JoinHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinHandle").finish_non_exhaustive()
+    }
+}
+
+/// Why a task has no result.
+#[derive(Debug)]
+pub enum JoinError {
+    /// It was aborted, or its loop was dropped.
+    Cancelled,
+    /// It panicked with this payload, which [`std::panic::resume_unwind`] takes.
+    Panicked(Box<dyn Any + Send>),
+}
+
+impl JoinError {
+    /// Whether the task was aborted, or its loop dropped.
+    pub fn is_cancelled(&self) -> bool {
+        matches!(self, JoinError::Cancelled)
+    }
+
+    /// Whether the task panicked.
+    pub fn is_panic(&self) -> bool {
+        matches!(self, JoinError::Panicked(_))
+    }
+}
+
+impl fmt::Display for JoinError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            JoinError::Cancelled => f.write_str("the task was cancelled"),
+            JoinError::Panicked(payload) => describe_panic(f, "task", &**payload),
+        }
+    }
+}
+
+impl std::error::Error for JoinError {}
+
+impl From<JoinError> for io::Error {
+    fn from(error: JoinError) -> io::Error {
+        match error {
+            JoinError::Cancelled => failure(Code::ECANCELED, "join a task"),
+            JoinError::Panicked(_) => io::Error::other(error.to_string()),
+        }
+    }
+}

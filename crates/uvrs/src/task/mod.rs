@@ -1,0 +1,114 @@
+//! Tasks: futures that a loop runs, beside its callbacks.
+//!
+//! A task need not be `Send`, and can be woken from any thread. A woken task runs as a
+//! [microtask](Loop::queue_microtask), as a promise does in Node. Unlike a promise it has a budget:
+//! after 64 wakes that follow from one callback, or 64 reads and writes in one poll, the rest waits
+//! until timers and I/O have had a turn.
+//!
+//! An unfinished task keeps its loop alive. Dropping the loop drops its tasks.
+//!
+//! A task's panic goes to its [`JoinHandle`]. If that has been dropped, the panic comes out of
+//! [`Loop::run`] or [`block_on`], as a callback's does, and the loop can be run again.
+
+mod block_on;
+mod current;
+mod executor;
+mod join;
+mod remote;
+mod reply;
+
+use std::future::poll_fn;
+use std::task::Poll;
+
+/// A channel for one value, which is how a callback answers a task.
+#[doc(no_inline)]
+pub use futures_channel::oneshot;
+
+pub(crate) use self::executor::{Executor, Runnable};
+pub use self::join::{JoinError, JoinHandle};
+pub use self::remote::Remote;
+pub(crate) use self::reply::{Answer, Reply, Waiters, WakeOnDrop, remember, request};
+use crate::{Loop, WorkError};
+
+/// Runs `future` on a new loop, and drops the loop, with any unfinished tasks, once it is ready.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let answer = uvrs::block_on(async {
+///     uvrs::time::sleep(Duration::from_millis(1)).await;
+///     42
+/// });
+/// assert_eq!(answer, 42);
+/// ```
+///
+/// # Panics
+///
+/// As [`Loop::block_on`] does, and if [`Loop::new`] fails.
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    Loop::new().unwrap_or_else(|error| panic!("{error}")).block_on(future)
+}
+
+/// Starts `future` as a task on the current loop. It is first polled after the caller returns or
+/// waits.
+///
+/// ```
+/// let count = std::rc::Rc::new(std::cell::Cell::new(0));
+/// uvrs::block_on(async {
+///     let count = count.clone();
+///     uvrs::spawn(async move { count.set(1) }).await.unwrap();
+/// });
+/// assert_eq!(count.get(), 1);
+/// ```
+///
+/// # Panics
+///
+/// If no loop is running on this thread.
+#[inline]
+#[track_caller]
+pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
+    Loop::current().spawn(future)
+}
+
+/// Starts `work` on the pool, as [`Loop::queue_work`] does. It runs even if this is not awaited.
+///
+/// ```
+/// let product = uvrs::block_on(async {
+///     uvrs::task::spawn_blocking(|| (1..=10).product::<u32>()).await
+/// });
+/// assert_eq!(product.unwrap(), 3_628_800);
+/// ```
+///
+/// # Panics
+///
+/// If no loop is running on this thread.
+#[track_caller]
+pub fn spawn_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = Result<T, WorkError>> {
+    let (sender, receiver) = oneshot::channel();
+    Loop::current().queue_work(work, |_, result| drop(sender.send(result)));
+    async { receiver.await.unwrap_or(Err(WorkError::Cancelled)) }
+}
+
+/// Waits until the loop has polled for I/O again, so that a long computation does not hold it up.
+///
+/// ```
+/// uvrs::block_on(async {
+///     for chunk in 0..100 {
+///         println!("chunk {chunk}");
+///         uvrs::task::yield_now().await;
+///     }
+/// });
+/// ```
+pub async fn yield_now() {
+    let mut yielded = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut yielded, true) {
+            return Poll::Ready(());
+        }
+        Loop::current().inner.tasks.yield_turn(cx);
+        Poll::Pending
+    })
+    .await;
+}

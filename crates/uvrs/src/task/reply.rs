@@ -1,0 +1,108 @@
+//! How callbacks wake the tasks that wait for them.
+
+use std::cell::Cell;
+use std::io;
+use std::ops::Deref;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use super::oneshot;
+use crate::error::{Code, failure};
+use crate::{Loop, Request};
+
+/// The callback of a request that a task awaits.
+pub(crate) struct Answer<T>(oneshot::Sender<io::Result<T>>);
+
+impl<T> Answer<T> {
+    pub fn give(self, result: io::Result<T>) {
+        drop(self.0.send(result));
+    }
+}
+
+/// The result of a request. Dropping this leaves the request to finish unheard.
+#[derive(Debug)]
+pub(crate) struct Reply<T>(oneshot::Receiver<io::Result<T>>);
+
+impl<T> Reply<T> {
+    /// Has `start` make a request now.
+    pub fn to<R>(start: impl FnOnce(Answer<T>) -> R) -> Reply<T> {
+        let (sender, receiver) = oneshot::channel();
+        start(Answer(sender));
+        Reply(receiver)
+    }
+}
+
+impl<T> Future for Reply<T> {
+    type Output = io::Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let dropped = |_| Err(failure(Code::ECANCELED, "wait for a loop that has been dropped"));
+        Pin::new(&mut self.0).poll(cx).map(|result| result.unwrap_or_else(dropped))
+    }
+}
+
+/// Awaits the job that `start` gives the current loop's pool. If the future is dropped before the
+/// job has started, the job is cancelled, so this is only for those that change nothing.
+pub(crate) async fn request<T>(start: impl FnOnce(&Loop, Answer<T>) -> Request) -> io::Result<T> {
+    struct Unanswered(Option<Request>);
+    impl Drop for Unanswered {
+        fn drop(&mut self) {
+            self.0.map(Request::cancel);
+        }
+    }
+    let mut job = Unanswered(None);
+    let result = Reply::to(|answer| job.0 = Some(start(&Loop::current(), answer))).await;
+    job.0 = None;
+    result
+}
+
+/// The tasks that wait for a handle's next event.
+#[derive(Default)]
+pub(crate) struct Waiters(Cell<Vec<Waker>>);
+
+impl Waiters {
+    pub fn add<T>(&self, cx: &Context<'_>) -> Poll<T> {
+        let mut wakers = self.0.take();
+        if !wakers.iter().any(|waker| waker.will_wake(cx.waker())) {
+            wakers.push(cx.waker().clone());
+        }
+        self.0.set(wakers);
+        Poll::Pending
+    }
+
+    /// Wakes them all, and tells whether there were any.
+    pub fn wake(&self) -> bool {
+        let mut wakers = self.0.take();
+        let any = !wakers.is_empty();
+        wakers.drain(..).for_each(Waker::wake);
+        self.0.set(wakers);
+        any
+    }
+}
+
+/// A callback's share of what it tells tasks. A handle drops its callback when it closes, and the
+/// tasks that wait then find that out.
+pub(crate) struct WakeOnDrop<T: AsRef<Waiters>>(pub Rc<T>);
+
+impl<T: AsRef<Waiters>> Deref for WakeOnDrop<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: AsRef<Waiters>> Drop for WakeOnDrop<T> {
+    fn drop(&mut self) {
+        T::as_ref(self).wake();
+    }
+}
+
+/// Leaves the waker of the one task that can be waiting in `place`.
+#[inline]
+pub(crate) fn remember<T>(place: &Cell<Option<Waker>>, cx: &Context<'_>) -> Poll<T> {
+    let known = place.take().filter(|waker| waker.will_wake(cx.waker()));
+    place.set(known.or_else(|| Some(cx.waker().clone())));
+    Poll::Pending
+}

@@ -1,0 +1,322 @@
+//! Tasks, their budget, and time.
+
+use std::cell::{Cell, RefCell};
+use std::future::{pending, poll_fn};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+use std::sync::mpsc;
+use std::task::{Poll, Waker};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use uvrs::task::{JoinError, oneshot, spawn_blocking, yield_now};
+use uvrs::time::{self, interval, sleep, timeout};
+use uvrs::{Loop, block_on, spawn};
+
+const MOMENT: Duration = Duration::from_millis(2);
+
+fn turns() -> u64 {
+    Loop::current().metrics().turns
+}
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+#[test]
+fn a_woken_task_runs_in_its_place_among_the_microtasks() {
+    let lp = Loop::new().unwrap();
+    let order = Rc::new(RefCell::new(Vec::new()));
+    let note = |what| {
+        let order = order.clone();
+        move |_: &Loop| order.borrow_mut().push(what)
+    };
+    let (sender, receiver) = oneshot::channel();
+    let [task, before, after, tick, immediate] =
+        ["task", "before", "after", "tick", "immediate"].map(note);
+    lp.spawn(async move {
+        receiver.await.unwrap();
+        task(&Loop::current());
+    });
+    lp.set_timeout(MOMENT, |lp| {
+        lp.set_immediate(immediate);
+        lp.queue_microtask(before);
+        sender.send(()).unwrap();
+        lp.queue_microtask(after);
+        lp.next_tick(tick);
+    });
+    lp.run();
+    assert_eq!(*order.borrow(), ["tick", "before", "task", "after", "immediate"]);
+}
+
+#[test]
+fn tasks_past_the_budget_still_start_in_order() {
+    let order = Rc::new(RefCell::new(Vec::new()));
+    let lp = Loop::new().unwrap();
+    for number in 0..1000 {
+        let order = order.clone();
+        lp.spawn(async move { order.borrow_mut().push(number) });
+    }
+    lp.run();
+    assert_eq!(*order.borrow(), Vec::from_iter(0..1000));
+}
+
+#[test]
+fn a_task_that_wakes_itself_gives_the_loop_a_turn_every_few_polls() {
+    let busy = || {
+        let (mut turn, mut polls) = (0, 0);
+        poll_fn(move |cx| {
+            polls = if std::mem::replace(&mut turn, turns()) == turns() { polls + 1 } else { 0 };
+            assert!(polls <= 128, "{polls} polls in turn {turn}");
+            cx.waker().wake_by_ref();
+            Poll::<()>::Pending
+        })
+    };
+    block_on(async {
+        spawn(busy());
+        sleep(MOMENT).await;
+    });
+    block_on(timeout(MOMENT, busy())).unwrap_err();
+}
+
+#[test]
+fn tasks_that_keep_spawning_do_not_starve_a_timer() {
+    fn again() {
+        spawn(async { again() });
+    }
+    block_on(async {
+        again();
+        sleep(MOMENT).await;
+        assert!(turns() > 0);
+    });
+}
+
+#[test]
+fn yielding_waits_for_a_poll_from_any_phase() {
+    let check = async || {
+        for _ in 0..3 {
+            spawn_blocking(|| ()).await.unwrap();
+            for _ in 0..2 {
+                let before = turns();
+                yield_now().await;
+                assert_eq!(turns(), before + 1);
+            }
+            sleep(Duration::ZERO).await;
+        }
+    };
+    block_on(check());
+    block_on(async { spawn(check()).await.unwrap() });
+}
+
+#[test]
+fn waiting_for_another_thread_sleeps() {
+    let (sender, receiver) = oneshot::channel();
+    thread::spawn(|| {
+        thread::sleep(Duration::from_millis(30));
+        sender.send(7)
+    });
+    block_on(async {
+        assert_eq!(receiver.await, Ok(7));
+        assert!(turns() <= 2, "{} turns", turns());
+    });
+}
+
+#[test]
+fn a_task_that_waits_for_another_thread_keeps_the_loop_alive() {
+    let lp = Loop::new().unwrap();
+    let (sender, receiver) = oneshot::channel();
+    let task = lp.spawn(receiver);
+    assert!(lp.run_nowait());
+    thread::spawn(|| sender.send(()));
+    lp.run();
+    assert!(task.is_finished() && !lp.is_alive() && lp.handles().is_empty());
+}
+
+#[test]
+fn block_on_outlasts_a_stop_and_leaves_other_work_for_later() {
+    let lp = Loop::new().unwrap();
+    let later = lp.block_on(async {
+        lp.stop();
+        sleep(MOMENT).await;
+        Some(spawn(sleep(MOMENT)))
+    });
+    assert!(lp.is_alive());
+    lp.run();
+    assert!(later.unwrap().is_finished());
+    lp.block_on(async {});
+    assert!(!lp.is_alive());
+}
+
+#[test]
+fn aborting_drops_the_future_before_the_join_ends() {
+    block_on(async {
+        let held = Rc::new(());
+        let guard = held.clone();
+        let task = spawn(async move {
+            let _guard = guard;
+            pending::<()>().await;
+        });
+        yield_now().await;
+        task.abort();
+        assert!(task.await.unwrap_err().is_cancelled());
+        assert_eq!(Rc::strong_count(&held), 1);
+
+        let done = spawn(async { 5 });
+        yield_now().await;
+        done.abort();
+        assert_eq!(done.await.unwrap(), 5);
+    });
+}
+
+#[test]
+fn a_panic_goes_to_the_join_handle() {
+    let error = block_on(async { spawn(async { panic!("oops") }).await }).unwrap_err();
+    assert_eq!(error.to_string(), "the task panicked: oops");
+}
+
+#[test]
+fn a_panic_that_nobody_joins_comes_out_of_the_run() {
+    let lp = Loop::new().unwrap();
+    let survivor = lp.spawn(sleep(MOMENT));
+    lp.spawn(async { panic!("detached") });
+    let aborted = lp.spawn(async {
+        let _bomb = OnDrop(|| panic!("in a destructor"));
+        pending::<()>().await;
+    });
+    let message =
+        || *catch_unwind(AssertUnwindSafe(|| lp.run())).unwrap_err().downcast::<&str>().unwrap();
+    assert_eq!(message(), "detached");
+    aborted.abort();
+    assert_eq!(message(), "in a destructor");
+    lp.run();
+    assert!(survivor.is_finished());
+}
+
+#[test]
+fn dropping_the_loop_drops_its_tasks_wherever_they_are() {
+    let (lp, held) = (Loop::new().unwrap(), Rc::new(()));
+    let start = |busy| {
+        let held = held.clone();
+        lp.spawn(async move {
+            let _spawner = OnDrop(|| {
+                let held = held.clone();
+                spawn(async move { drop(held) });
+            });
+            sleep(if busy { Duration::ZERO } else { Duration::MAX }).await;
+            loop {
+                yield_now().await;
+            }
+        })
+    };
+    let mut tasks: Vec<_> = (0..200).map(|number| start(number % 2 == 0)).collect();
+    (0..10).for_each(|_| assert!(lp.run_nowait()));
+    tasks.push(start(true));
+    let gone = lp.to_ref();
+    drop(lp);
+    assert_eq!(Rc::strong_count(&held), 1);
+    for task in tasks.into_iter().chain([gone.spawn(pending())]) {
+        assert!(matches!(block_on(task), Err(JoinError::Cancelled)));
+    }
+}
+
+#[test]
+fn a_task_can_drop_its_own_loop() {
+    let (lp, held) = (Loop::new().unwrap(), Rc::new(()));
+    let (runner, guard) = (lp.to_ref(), held.clone());
+    runner.spawn(async move {
+        yield_now().await;
+        drop(lp);
+        pending::<()>().await;
+        drop(guard);
+    });
+    runner.run();
+    assert_eq!(Rc::strong_count(&held), 1);
+}
+
+#[test]
+fn wakes_that_race_with_the_drop_of_the_loop_are_harmless() {
+    let (wakers, inbox) = mpsc::channel::<Waker>();
+    let waking = thread::spawn(|| inbox.into_iter().for_each(Waker::wake));
+    let dropped = Rc::new(Cell::new(0));
+    for _ in 0..2000 {
+        let (lp, wakers, dropped) = (Loop::new().unwrap(), wakers.clone(), dropped.clone());
+        lp.spawn(async move {
+            let _count = OnDrop(|| dropped.update(|count| count + 1));
+            poll_fn(|cx| {
+                wakers.send(cx.waker().clone()).map_or(Poll::Ready(()), |()| Poll::Pending)
+            })
+            .await;
+        });
+        lp.run_nowait();
+    }
+    drop(wakers);
+    waking.join().unwrap();
+    assert_eq!(dropped.get(), 2000);
+}
+
+#[test]
+fn a_remote_runs_posts_in_order_and_holds_the_loop_until_it_is_dropped() {
+    let lp = Loop::new().unwrap();
+    let (remote, (log, posts)) = (lp.remote(), mpsc::channel());
+    let poster = thread::spawn(move || {
+        let panicked = block_on(remote.spawn(|| async { panic!("there") }));
+        for number in 0..1000 {
+            let log = log.clone();
+            remote.post(move |_| log.send(number).unwrap()).unwrap();
+        }
+        panicked.is_err_and(|error| error.is_panic())
+    });
+    lp.run();
+    assert!(posts.try_iter().eq(0..1000));
+    assert!(poster.join().unwrap());
+}
+
+#[test]
+fn a_remote_of_a_dropped_loop_says_so() {
+    let lp = Loop::new().unwrap();
+    let remote = lp.remote();
+    let unstarted = remote.spawn(|| async {});
+    drop(lp);
+    assert!(remote.post(|_| {}).is_err());
+    assert!(block_on(unstarted).unwrap_err().is_cancelled());
+    assert!(block_on(remote.spawn(|| async {})).unwrap_err().is_cancelled());
+}
+
+#[test]
+fn a_sleep_is_never_early_and_a_dropped_one_leaves_nothing() {
+    let lp = Loop::new().unwrap();
+    lp.block_on(async {
+        for micros in (0..2000).step_by(130).map(Duration::from_micros) {
+            let start = Instant::now();
+            sleep(micros).await;
+            assert!(start.elapsed() >= micros);
+        }
+        timeout(MOMENT, sleep(Duration::MAX)).await.unwrap_err();
+        assert_eq!(timeout(Duration::ZERO, async { 1 }).await, Ok(1));
+
+        let mut moved = sleep(Duration::MAX);
+        timeout(MOMENT, &mut moved).await.unwrap_err();
+        moved.reset(time::now());
+        moved.await;
+    });
+    assert!(!lp.is_alive());
+}
+
+#[test]
+fn an_interval_keeps_its_beat_and_skips_what_it_has_missed() {
+    block_on(async {
+        let mut beat = interval(MOMENT);
+        let first = beat.tick().await;
+        thread::sleep(5 * MOMENT);
+        assert!(beat.tick().await > first);
+        for _ in 0..3 {
+            let tick = beat.tick().await;
+            assert!(tick - first > 5 * MOMENT && tick <= time::now());
+            assert_eq!((tick - first).as_nanos() % MOMENT.as_nanos(), 0);
+        }
+    });
+}
