@@ -85,6 +85,7 @@ impl<F: Frontend> View<'_, F, FsPoll> {
     /// Fails with `EALREADY` if the handle is active.
     pub fn start(&mut self, path: &Path, interval: Duration) -> Result<()> {
         self.ensure_open()?;
+        self.cx.ensure_real()?;
         if self.head.active {
             return Err(Error::EALREADY);
         }

@@ -55,7 +55,6 @@ impl<F: Frontend> Core<F> {
         if self.cx.file_watches.is_none() {
             let kernel = self.cx.os.file_watcher()?;
             let observer = self.add(None, State::Observer(Observer))?;
-            self.cx.watches.set(kernel.descriptor(), observer, Interest::READABLE);
             self.cx.file_watches = Some(Box::new(Registry::new(observer, kernel)));
         }
         self.fs_event(key)?.start(path, recursive)
@@ -86,6 +85,7 @@ impl<F: Frontend> View<'_, F, FsEvent> {
         else {
             return Err(Error::EINVAL);
         };
+        self.cx.watches.set(registry.descriptor(), registry.observer, Interest::READABLE);
         let started = registry.start(data.clone(), path, recursive);
         self.cx.remind_observer();
         self.state.0 = Some((started?, path.to_owned()));

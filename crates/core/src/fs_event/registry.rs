@@ -17,6 +17,10 @@ const REMOVALS: usize = 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct WatcherId(u64);
 
+impl WatcherId {
+    const NONE: WatcherId = WatcherId(0);
+}
+
 pub(super) struct Watcher<D> {
     data: D,
     /// Absolute for a tree, whose folders are added long after the working folder may have changed.
@@ -105,7 +109,7 @@ impl<D: Clone> Registry<D> {
     /// Ends watcher `id`'s use of a watch, and the watch if that was its last.
     pub(super) fn release(&mut self, id: WatcherId, watch: WatchId) {
         self.uses.remove(&(watch, id));
-        if self.users(watch).next().is_none() {
+        if self.next_user(watch, WatcherId::NONE).is_none() {
             self.kernel.remove(watch);
             self.removals += 1;
             if self.removals == REMOVALS {
@@ -114,9 +118,10 @@ impl<D: Clone> Registry<D> {
         }
     }
 
-    fn users(&self, watch: WatchId) -> impl Iterator<Item = (WatcherId, &PathBuf)> {
-        let all = (watch, WatcherId(0))..=(watch, WatcherId(u64::MAX));
-        self.uses.range(all).map(|(&(_, id), path)| (id, path))
+    /// The oldest watcher that uses `watch` and is younger than `last`, and its path for it.
+    fn next_user(&self, watch: WatchId, last: WatcherId) -> Option<(WatcherId, &PathBuf)> {
+        let (&(found, id), path) = self.uses.range((watch, WatcherId(last.0 + 1))..).next()?;
+        (found == watch).then_some((id, path))
     }
 
     fn fetch(&mut self) {
@@ -134,14 +139,15 @@ impl<D: Clone> Registry<D> {
     /// Turns the kernel's reports into news, and gives a little time to the scans.
     pub(super) fn work(&mut self) {
         self.fetch();
-        for report in std::mem::take(&mut self.reports) {
+        let mut reports = std::mem::take(&mut self.reports);
+        for report in reports.drain(..) {
             match report {
                 Report::Change { watch, name, what, folder } => {
-                    let users: Vec<_> =
-                        self.users(watch).map(|(id, at)| (id, at.clone())).collect();
-                    for (id, mut path) in users {
-                        path.extend(&name);
+                    let mut last = WatcherId::NONE;
+                    while let Some((id, at)) = self.next_user(watch, last) {
+                        let path = name.as_ref().map_or_else(|| at.clone(), |name| at.join(name));
                         self.route(id, Subject { path, folder }, what, name.is_none());
+                        last = id;
                     }
                 }
                 Report::Overflow => {
@@ -152,6 +158,9 @@ impl<D: Clone> Registry<D> {
                 }
             }
         }
+        // The room is kept, for these and for any that ending watches has fetched meanwhile.
+        reports.append(&mut self.reports);
+        self.reports = reports;
         self.scan_for_a_turn();
     }
 

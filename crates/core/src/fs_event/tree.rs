@@ -143,10 +143,13 @@ impl<D: Clone> Registry<D> {
 
     fn give_up(&mut self, scan: Scan, error: Error) {
         let Some(watcher) = self.watchers.get(&scan.watcher) else { return };
-        let rooted = || Tree::at(&watcher.root) == Ok(watcher.tree);
+        let moved = || {
+            watcher.watches.contains_key(Path::new(""))
+                && Tree::at(&watcher.root) != Ok(watcher.tree)
+        };
         match error {
             // The folder has gone again, which its parent's watch tells.
-            Error::ENOENT | Error::ENOTDIR if rooted() => return,
+            Error::ENOENT | Error::ENOTDIR if !moved() => return,
             // The rest would fail too, and once says it.
             Error::ENOSPC => self.scans.retain(|other| other.watcher != scan.watcher),
             _ => {}
@@ -203,11 +206,11 @@ impl<D: Clone> Registry<D> {
     fn watch_folder(&mut self, id: WatcherId, path: &Path) -> Result<Option<(PathBuf, Dir)>> {
         let Some(watcher) = self.watchers.get(&id) else { return Ok(None) };
         let full = watcher.root.join(path);
+        // Once the root has moved, its path may lead to a tree that nobody asked about.
+        if Tree::at(&watcher.root)? != watcher.tree {
+            return Err(Error::ENOENT);
+        }
         if !path.as_os_str().is_empty() {
-            // Once the root has moved, its path may lead to a tree that nobody asked about.
-            if Tree::at(&watcher.root)? != watcher.tree {
-                return Err(Error::ENOENT);
-            }
             let watch = self.kernel.add(&full, Reach::Subfolder)?;
             // Either a report and a listing have both found it, or it is mounted inside itself.
             // If it is known by any other path, it has moved, and the report of that is to come.

@@ -1,7 +1,7 @@
 //! Sending, in order.
 //!
 //! A send goes out at once unless an earlier one is still to be reported. Those that follow it wait
-//! for the next pending or poll phase, and go out together.
+//! for the next pending phase, and go out together.
 
 use std::io::IoSlice;
 
@@ -94,16 +94,10 @@ impl<F: Frontend> View<'_, F, Box<Udp<F>>> {
         }
         self.cx.begin_request();
         self.state.queue.push(request);
-        // Sends that follow one another from their callbacks keep the pace of the poll phase. Any
-        // faster, and a receiver on the same loop would drop some.
-        if count == 0 && !self.state.reporting {
+        if count == 0 {
             self.flush();
-            if self.state.sent_count > 0 {
-                self.defer();
-            }
-        } else {
-            self.refresh();
         }
+        self.defer();
         Ok(())
     }
 
@@ -181,7 +175,7 @@ impl<F: Frontend> View<'_, F, Box<Udp<F>>> {
         visit.stage = Stage::Done;
         let left = left.checked_sub(1)?;
         let event = self.report_send()?;
-        (visit.stage, self.state.reporting) = (Stage::Completing(left), true);
+        visit.stage = Stage::Completing(left);
         Some(event)
     }
 

@@ -20,6 +20,8 @@ const EVENTS: WatchFlags = WatchFlags::ATTRIB
     .union(WatchFlags::MOVE)
     .union(WatchFlags::MOVE_SELF);
 
+/// A read that gives fewer reports than this had room for more, even with the longest names.
+const FEW: usize = 28;
 /// Past this many reports, the rest wait in the kernel, so that a busy writer cannot hold the loop.
 const BATCH: usize = 4096;
 
@@ -68,15 +70,17 @@ impl FileWatcher for Inotify {
     fn read(&mut self, reports: &mut Vec<Report>) -> Result<()> {
         let mut buffer = [MaybeUninit::uninit(); 8192];
         let mut reader = inotify::Reader::new(&self.0, &mut buffer);
-        let enough = reports.len() + BATCH;
-        while reports.len() < enough || !reader.is_buffer_empty() {
+        let before = reports.len();
+        loop {
             match reader.next() {
                 Ok(event) => reports.push(report(&event)),
-                Err(Errno::INTR) => {}
-                Err(Errno::AGAIN) => break,
+                Err(Errno::INTR) => continue,
+                Err(Errno::AGAIN) => return Ok(()),
                 Err(error) => return Err(error.into()),
             }
+            if reader.is_buffer_empty() && !(FEW..BATCH).contains(&(reports.len() - before)) {
+                return Ok(());
+            }
         }
-        Ok(())
     }
 }

@@ -143,6 +143,7 @@ impl UdpSocket {
         };
         let (data, to) = (data.into(), to.map(Address::from));
         let request = Send { data, size, to, ecn, outcome: Ok(()), completion };
+        #[expect(clippy::result_large_err, reason = "a box would cost each send an allocation")]
         let submitted = self.submit(request, |core, key, request| match core.udp(key) {
             Ok(mut udp) => udp.send(request),
             Err(_) => Err(Refused { error: Code::EBADF, request }),

@@ -1,0 +1,267 @@
+#include "files.h"
+
+#include <dirent.h>
+#include <sched.h>
+#include <sys/wait.h>
+
+static uv_fs_event_t watcher;
+/* A line for each callback: "NAME EVENTS", "NAME ERROR" or "lost". It starts with a newline. */
+static char record[1 << 20] = "\n";
+static size_t recorded = 1;
+
+static void note(uv_fs_event_t* handle, const char* name, int events, int status) {
+  const char* label = handle->data ? handle->data : "";
+  char* end = record + recorded;
+  CHECK_LT(recorded, sizeof record - 8192);
+  if (name == NULL) recorded += sprintf(end, "lost\n");
+  else if (status < 0) recorded += sprintf(end, "%s %s\n", name, uv_err_name(status));
+  else recorded += sprintf(end, "%s%s %d\n", label, name, events);
+}
+
+static void forget(void) { record[recorded = 1] = 0; }
+
+static int has(const char* line) {
+  char whole[512];
+  snprintf(whole, sizeof whole, "\n%s\n", line);
+  return strstr(record, whole) != NULL;
+}
+
+static void await(const char* line) {
+  while (!has(line)) uv_run(uv_default_loop(), UV_RUN_ONCE);
+}
+
+/* Runs until the loop would sleep. The kernel queues an event before the call that causes it returns. */
+static void settle(void) {
+  do uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+  while (uv_loop_alive(uv_default_loop()) && uv_backend_timeout(uv_default_loop()) == 0);
+}
+
+static void expect(const char* lines) {
+  settle();
+  CHECK_STR(record + 1, lines);
+  forget();
+}
+
+static void watch(uv_fs_event_t* handle, uv_fs_event_cb callback, const char* path, int flags) {
+  CHECK_OK(uv_fs_event_init(uv_default_loop(), handle));
+  CHECK_OK(uv_fs_event_start(handle, callback, path, flags));
+}
+
+static void make(const char* path) { CHECK_OK(mkdir(path, 0700)); }
+
+/* How many watches the kernel has for this process. */
+static int kernel_watches(void) {
+  char path[300], line[300];
+  int count = 0;
+  DIR* all = opendir("/proc/self/fdinfo");
+  if (all == NULL) SKIP("no /proc");
+  for (struct dirent* entry; (entry = readdir(all));) {
+    snprintf(path, sizeof path, "/proc/self/fdinfo/%s", entry->d_name);
+    FILE* info = fopen(path, "r");
+    while (info && fgets(line, sizeof line, info)) count += strncmp(line, "inotify ", 8) == 0;
+    if (info) fclose(info);
+  }
+  closedir(all);
+  return count;
+}
+
+TEST(a_folder_tells_of_its_entries_and_itself) {
+  make("top");
+  watch(&watcher, note, "top", 0);
+  put_text("top/n\xff w", "x");
+  expect("n\xff w 1\nn\xff w 2\n");
+  CHECK_OK(rename("top/n\xff w", "top/b"));
+  CHECK_OK(unlink("top/b"));
+  make("top/inner");
+  put_text("top/inner/unseen", "x");
+  CHECK_OK(chmod("top/inner", 0750));
+  CHECK_OK(chmod("top", 0750));
+  expect("n\xff w 1\nb 1\nb 1\ninner 1\ninner 3\ntop 3\n");
+}
+
+TEST(a_file_is_told_by_its_base_name_until_it_goes) {
+  put_text("file", "");
+  watch(&watcher, note, "./file", UV_FS_EVENT_RECURSIVE);
+  CHECK_OK(truncate("file", 5));
+  expect("file 2\n");
+  CHECK_OK(unlink("file"));
+  expect("file 2\nfile 1\nfile 1\n");
+  CHECK(uv_is_active((uv_handle_t*) &watcher));
+}
+
+TEST(starting_and_the_path_are_checked) {
+  char path[8];
+  size_t size = sizeof path;
+  CHECK_OK(uv_fs_event_init(uv_default_loop(), &watcher));
+  CHECK_EQ(uv_fs_event_start(&watcher, note, "missing", 0), UV_ENOENT);
+  CHECK_EQ(uv_fs_event_getpath(&watcher, path, &size), UV_EINVAL);
+  CHECK_EQ(size, 0);
+  CHECK_OK(uv_fs_event_start(&watcher, note, "./", 0));
+  CHECK_EQ(uv_fs_event_start(&watcher, note, ".", 0), UV_EINVAL);
+  size = 2;
+  CHECK_EQ(uv_fs_event_getpath(&watcher, path, &size), UV_ENOBUFS);
+  CHECK_OK(uv_fs_event_getpath(&watcher, path, &size));
+  CHECK_STR(path, "./");
+  uv_close((uv_handle_t*) &watcher, NULL);
+  CHECK_OK(uv_run(uv_default_loop(), UV_RUN_DEFAULT));
+  CHECK_OK(uv_loop_close(uv_default_loop()));
+}
+
+static uv_fs_event_t trio[3];
+
+static void note_and_end_two(uv_fs_event_t* handle, const char* name, int events, int status) {
+  note(handle, name, events, status);
+  CHECK_OK(uv_fs_event_stop(&trio[0]));
+  uv_close((uv_handle_t*) &trio[1], NULL);
+}
+
+TEST(handles_on_one_path_end_one_by_one_even_from_a_callback) {
+  for (int i = 0; i < 3; i++) {
+    trio[i].data = (char*[]){"A:", "B:", "C:"}[i];
+    watch(&trio[i], i ? note : note_and_end_two, ".", 0);
+  }
+  make("one");
+  make("two");
+  expect("A:one 1\nC:one 1\nC:two 1\n");
+  CHECK_EQ(kernel_watches(), 1);
+  CHECK_OK(uv_fs_event_stop(&trio[2]));
+  CHECK_EQ(kernel_watches(), 0);
+}
+
+TEST_DIFFERENCE(a_tree_is_followed_as_folders_come_move_and_go) {
+  make("top"), make("top/old"), make("out"), make("out/sub");
+  put_text("out/sub/kept", "");
+  CHECK_OK(symlink("../out", "top/link"));
+  watch(&watcher, note, "top", UV_FS_EVENT_RECURSIVE);
+  put_text("top/old/file", "");
+  put_text("out/unseen", "");
+  expect("old/file 1\n");
+
+  make("top/a"), make("top/a/b");
+  put_text("top/a/b/early", "");
+  expect("a 1\na/b 1\na/b/early 1\n");
+
+  CHECK_OK(rename("out/sub", "top/a/in"));
+  expect("a/in 1\na/in/kept 1\n");
+  CHECK_OK(rename("top/a", "top/old/z"));
+  settle(), forget();
+  CHECK_OK(truncate("top/old/z/in/kept", 1));
+  expect("old/z/in/kept 2\n");
+
+  CHECK_OK(rename("top/old/z", "out/z"));
+  expect("old/z 1\n");
+  CHECK_OK(truncate("out/z/in/kept", 2));
+  expect("");
+  CHECK_EQ(kernel_watches(), 2);
+
+  CHECK_OK(unlink("top/old/file"));
+  CHECK_OK(rmdir("top/old"));
+  make("top/old");
+  CHECK_OK(chdir("out"));
+  expect("old/file 1\nold 1\nold 1\n");
+  put_text("../top/old/again", "");
+  expect("old/again 1\n");
+  CHECK_OK(uv_fs_event_stop(&watcher));
+  CHECK_EQ(kernel_watches(), 0);
+}
+
+TEST_DIFFERENCE(a_tree_that_has_moved_says_that_it_cannot_grow) {
+  make("top");
+  watch(&watcher, note, "top", UV_FS_EVENT_RECURSIVE);
+  CHECK_OK(rename("top", "moved"));
+  make("moved/new"), make("top"), make("top/new"), make("top/new/other");
+  expect("top 1\nnew 1\nnew ENOENT\n");
+}
+
+static void grow(void* unused) {
+  char path[200];
+  (void) unused;
+  for (int i = 0; i < 60; i++) {
+    int length = sprintf(path, "%d", i);
+    for (int depth = 0; depth < 5; depth++) {
+      make(path);
+      strcpy(path + length, "/f");
+      put_text(path, "");
+      length += sprintf(path + length, "/d");
+    }
+  }
+}
+
+TEST_DIFFERENCE(nothing_is_lost_while_a_tree_grows) {
+  uv_thread_t thread;
+  char line[200];
+  watch(&watcher, note, ".", UV_FS_EVENT_RECURSIVE);
+  CHECK_OK(uv_thread_create(&thread, grow, NULL));
+  for (int i = 0; i < 60; i++) {
+    for (int depth = 0; depth < 5; depth++) {
+      sprintf(line, "%d%.*s/f 1", i, 2 * depth, "/d/d/d/d");
+      await(line);
+    }
+  }
+  CHECK_OK(uv_thread_join(&thread));
+}
+
+TEST_DIFFERENCE(changes_right_after_the_start_on_a_large_tree_are_told) {
+  enum { FOLDERS = 6000 };
+  char path[64];
+  for (int i = 0; i < FOLDERS; i++) sprintf(path, "%d", i), make(path);
+  for (int i = 0; i < FOLDERS; i += 100) sprintf(path, "%d/file", i), put_text(path, "");
+  CHECK_OK(uv_fs_event_init(uv_default_loop(), &watcher));
+  int status = uv_fs_event_start(&watcher, note, ".", UV_FS_EVENT_RECURSIVE);
+  for (int i = 0; i < FOLDERS; i += 100) sprintf(path, "%d/file", i), put_text(path, "x");
+  settle();
+  if (status == UV_ENOSPC || strstr(record, "ENOSPC")) SKIP("too few watches");
+  CHECK_EQ(kernel_watches(), FOLDERS + 1);
+  for (int i = 0; i < FOLDERS; i += 100) {
+    sprintf(path, "\n%d/file ", i);
+    CHECK(strstr(record, path));
+  }
+  for (char* line = record + 1; *line; line = strchr(line, '\n') + 1) CHECK_EQ(atoi(line) % 100, 0);
+}
+
+TEST_DIFFERENCE(an_overflow_is_told_and_the_tree_is_found_again) {
+  int limit = atoi(text_of("/proc/sys/fs/inotify/max_queued_events"));
+  if (limit > 100000) SKIP("the queue is too long to fill");
+  put_text("a", ""), put_text("b", "");
+  watch(&watcher, note, ".", UV_FS_EVENT_RECURSIVE);
+  for (int i = 0; i <= limit; i++) CHECK_OK(chmod(i % 2 ? "a" : "b", 0600));
+  make("unheard");
+  await("lost");
+  settle(), forget();
+  put_text("unheard/file", "");
+  expect("unheard/file 1\n");
+}
+
+TEST_DIFFERENCE(running_out_of_watches_is_told) {
+  make("a"), make("b"), make("c");
+  /* The limit is that of a new user namespace, which holds only this process. */
+  int limit = unshare(CLONE_NEWUSER) ? -1 : open("/proc/sys/user/max_inotify_watches", O_WRONLY);
+  if (limit < 0 || write(limit, "3", 1) != 1) SKIP("no user namespaces");
+  CHECK_OK(uv_fs_event_init(uv_default_loop(), &watcher));
+  CHECK_EQ(uv_fs_event_start(&watcher, note, ".", UV_FS_EVENT_RECURSIVE), UV_ENOSPC);
+  CHECK_EQ(kernel_watches(), 0);
+  CHECK_OK(rmdir("c"));
+  CHECK_OK(uv_fs_event_start(&watcher, note, ".", UV_FS_EVENT_RECURSIVE));
+  make("a/more");
+  expect("a/more 1\na/more ENOSPC\n");
+  put_text("b/file", "");
+  expect("b/file 1\n");
+}
+
+TEST_DIFFERENCE(a_child_watches_on_its_own_after_a_fork) {
+  int status;
+  make("sub");
+  watch(&watcher, note, ".", UV_FS_EVENT_RECURSIVE);
+  settle();
+  pid_t child = fork();
+  if (child == 0) {
+    CHECK_OK(uv_loop_fork(uv_default_loop()));
+    put_text("sub/child", "");
+    await("sub/child 1");
+    CHECK_OK(uv_fs_event_stop(&watcher));
+    _exit(0);
+  }
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  put_text("sub/parent", "");
+  expect("sub/child 1\nsub/parent 1\n");
+}

@@ -1,0 +1,75 @@
+//! Watching files.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+use std::{fs, io};
+
+use uvrs::watch::FsEvent::{Modified, Renamed};
+use uvrs::{FsPoll, FsWatcher, Loop};
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_tree_and_a_folder_in_it_each_hear_their_own_paths() -> io::Result<()> {
+    let (lp, top) = (Loop::new()?, tempfile::tempdir()?);
+    let inner = top.path().join("né w");
+    fs::create_dir(&inner)?;
+    let heard = Rc::new(RefCell::new(Vec::new()));
+    let until_modified = || {
+        let heard = heard.clone();
+        move |watcher: &FsWatcher, event: io::Result<_>| {
+            heard.borrow_mut().push(event.unwrap());
+            if let Some(Modified(_)) = heard.borrow().last() {
+                watcher.close();
+            }
+        }
+    };
+    FsWatcher::recursive(&lp, &top, until_modified())?;
+    FsWatcher::new(&lp, &inner, until_modified())?;
+    fs::write(inner.join("file"), "text")?;
+    lp.run();
+    let expected = [Renamed, Modified].map(|kind| ["né w/file", "file"].map(|it| kind(it.into())));
+    assert_eq!(heard.take(), expected.concat());
+    Ok(())
+}
+
+#[test]
+fn a_failed_start_names_the_path_and_leaves_nothing() -> io::Result<()> {
+    let lp = Loop::new()?;
+    let error = FsWatcher::recursive(&lp, "no such folder", |_, _| unreachable!()).unwrap_err();
+    assert_eq!(error.kind(), io::ErrorKind::NotFound);
+    assert!(error.to_string().starts_with("watch no such folder: "));
+    assert!(lp.handles().is_empty());
+    Ok(())
+}
+
+#[test]
+fn dropping_the_loop_drops_the_callbacks() -> io::Result<()> {
+    let (lp, top, witness) = (Loop::new()?, tempfile::tempdir()?, Rc::new(()));
+    let (first, second) = (witness.clone(), witness.clone());
+    FsWatcher::new(&lp, &top, move |_, _| _ = first.clone())?;
+    FsPoll::new(&lp, &top, Duration::MAX, move |_, _| _ = second.clone())?;
+    drop(lp);
+    assert_eq!(Rc::strong_count(&witness), 1);
+    Ok(())
+}
+
+#[test]
+fn polling_tells_of_a_missing_file_and_then_of_its_coming() -> io::Result<()> {
+    let (lp, top) = (Loop::new()?, tempfile::tempdir()?);
+    let (draft, path) = (top.path().join("draft"), top.path().join("file"));
+    fs::write(&draft, "abc")?;
+    let heard = Rc::new(RefCell::new(Vec::new()));
+    let record = heard.clone();
+    FsPoll::new(&lp, path, Duration::ZERO, move |poll, change| {
+        match change {
+            Ok(_) => poll.close(),
+            Err(_) => fs::rename(&draft, poll.path()).unwrap(),
+        }
+        let change = change.map(|change| (change.previous, change.current.size));
+        record.borrow_mut().push(change.map_err(|error| error.kind()));
+    })?;
+    lp.run();
+    assert_eq!(heard.take(), [Err(io::ErrorKind::NotFound), Ok((None, 3))]);
+    Ok(())
+}
