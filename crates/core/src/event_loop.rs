@@ -48,7 +48,7 @@ impl<F: Frontend> Core<F> {
             pending_now: 0,
             visit: None,
             waiter: Waiter::default(),
-            jobs: Jobs::new(&inbox),
+            jobs: Jobs::new(),
             files: Files::default(),
             meter: Meter::default(),
             depth: 0,
@@ -160,7 +160,7 @@ impl<F: Frontend> Core<F> {
     /// In the child of a fork, gives the loop kernel state of its own.
     pub fn after_fork(&mut self) -> Result<()> {
         self.renew_poller()?;
-        self.jobs.after_fork(&self.cx.inbox);
+        self.jobs.after_fork();
         let keys: Vec<Key> = self.handles.keys().collect();
         let renew = |key| self.with_kind(key, |handle| handle.after_fork()).unwrap_or(Ok(()));
         keys.into_iter().try_for_each(renew)

@@ -1,58 +1,29 @@
 //! A loop's side of the pool: submitting jobs, and hearing of their ends.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
-
-use uvrs_sys::wake::{Inbox, Receiver, WakeCell};
+use uvrs_sys::wake::Receiver;
 use uvrs_sys::{Os, Result};
 
-use super::{JobId, Lane, lock};
+use super::mailbox::{Lease, Results, ReturnAddress};
+use super::{JobId, Lane};
 use crate::{Core, Event, Frontend, Key, Refused};
 
-type Results<J> = VecDeque<(J, Result<()>)>;
-
-/// Where the pool leaves a loop's finished jobs. It outlives a loop that is dropped early.
-pub(super) struct Mailbox<J> {
-    results: Mutex<Results<J>>,
-    cell: Arc<WakeCell>,
-}
-
-impl<J> Mailbox<J> {
-    pub fn post(&self, job: J, outcome: Result<()>) {
-        if self.leave(job, outcome) {
-            self.wake();
-        }
-    }
-
-    /// Adds a result without waking the loop, and tells whether it is the only one.
-    pub fn leave(&self, job: J, outcome: Result<()>) -> bool {
-        let mut results = lock(&self.results);
-        results.push_back((job, outcome));
-        results.len() == 1
-    }
-
-    pub fn wake(&self) {
-        self.cell.wake();
-    }
-}
-
 /// A job that something other than the pool is to run.
-pub struct Errand<J> {
+pub struct Errand<J: 'static> {
     /// The job.
     pub job: J,
-    mailbox: Arc<Mailbox<J>>,
+    address: ReturnAddress<J>,
 }
 
 impl<J> Errand<J> {
     /// Gives the job back to its loop.
     pub fn finish(self, outcome: Result<()>) {
-        self.mailbox.post(self.job, outcome);
+        self.address.post(self.job, outcome);
     }
 }
 
-pub(crate) struct Jobs<J> {
-    mailbox: Arc<Mailbox<J>>,
-    receiver: Receiver,
+pub(crate) struct Jobs<J: 'static> {
+    /// From the loop's first job on.
+    mailbox: Option<(Lease<J>, Receiver)>,
     /// Jobs whose events are still to be given.
     results: Results<J>,
     /// How many of those belong to this poll phase.
@@ -65,10 +36,8 @@ impl<J> Jobs<J> {
         Key::default().to_bits()
     }
 
-    pub fn new(inbox: &Inbox) -> Jobs<J> {
-        let (cell, receiver) = inbox.channel(Self::token());
-        let mailbox = Arc::new(Mailbox { results: Mutex::default(), cell });
-        Jobs { mailbox, receiver, results: VecDeque::new(), batch: 0 }
+    pub fn new() -> Jobs<J> {
+        Jobs { mailbox: None, results: Results::new(), batch: 0 }
     }
 
     #[inline]
@@ -78,14 +47,9 @@ impl<J> Jobs<J> {
 
     /// Empties the mailbox, if `token` is its own.
     pub fn collect(&mut self, token: u64) {
-        if token == Self::token() {
-            self.receiver.take();
-            let mut posted = lock(&self.mailbox.results);
-            if self.results.is_empty() {
-                std::mem::swap(&mut self.results, &mut posted);
-            } else {
-                self.results.append(&mut posted);
-            }
+        if let Some((lease, receiver)) = self.mailbox.as_ref().filter(|_| token == Self::token()) {
+            receiver.take();
+            lease.collect(&mut self.results);
         }
     }
 
@@ -94,22 +58,29 @@ impl<J> Jobs<J> {
         self.batch = self.results.len();
     }
 
-    /// Replaces the mailbox, which a thread that the fork did not copy may have locked.
-    pub fn after_fork(&mut self, inbox: &Inbox) {
-        let old = std::mem::replace(self, Jobs::new(inbox));
-        self.results = old.results;
-        if let Ok(mut posted) = old.mailbox.results.try_lock() {
-            self.results.append(&mut posted);
+    /// Gives up a mailbox that belongs to the parent of a fork.
+    pub fn after_fork(&mut self) {
+        if let Some((lease, _)) = self.mailbox.take_if(|(lease, _)| lease.is_inherited()) {
+            lease.collect(&mut self.results);
         }
     }
 }
 
 impl<F: Frontend> Core<F> {
+    #[inline]
+    fn return_address(&mut self) -> ReturnAddress<F::Job> {
+        let (lease, _) = self.jobs.mailbox.get_or_insert_with(|| {
+            let (cell, receiver) = self.cx.inbox.channel(Jobs::<F::Job>::token());
+            (super::of::<F>().mailboxes.lease(cell), receiver)
+        });
+        lease.address()
+    }
+
     /// Queues a job, which keeps the loop alive until its event. This fails only if there is no
     /// memory, or no thread and none can be started.
     #[inline]
     pub fn submit(&mut self, lane: Lane, job: F::Job) -> Result<JobId, Refused<F::Job>> {
-        let id = super::of::<F>().submit(lane, job, self.jobs.mailbox.clone())?;
+        let id = super::of::<F>().submit(lane, job, self.return_address())?;
         self.cx.begin_request();
         Ok(id)
     }
@@ -117,7 +88,7 @@ impl<F: Frontend> Core<F> {
     /// As [`Core::submit`], for a simulated pool.
     pub fn errand(&mut self, job: F::Job) -> Errand<F::Job> {
         self.cx.begin_request();
-        Errand { job, mailbox: self.jobs.mailbox.clone() }
+        Errand { job, address: self.return_address() }
     }
 
     /// Whether even a job that could be done on the spot has to be submitted.

@@ -6,16 +6,19 @@
 
 mod crew;
 mod jobs;
+mod mailbox;
+mod queue;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use uvrs_sys::{Error, Result, Time};
 
-use self::crew::{Crew, Entry, Staffing, Task};
+use self::crew::{Crew, Staffing};
 pub use self::jobs::Errand;
 pub(crate) use self::jobs::Jobs;
-use self::jobs::Mailbox;
+use self::mailbox::{ReturnAddress, Vacancies};
+use self::queue::{Entry, Task};
 use crate::{Frontend, Refused};
 
 const DEFAULT_SIZE: usize = 4;
@@ -61,6 +64,7 @@ pub struct Pool<J: Job> {
     crews: [Crew<J>; 3],
     /// Whether `UV_THREADPOOL_SIZE` is set.
     sized: bool,
+    mailboxes: Vacancies<J>,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -93,7 +97,7 @@ impl<J: Job> Pool<J> {
         // Ids differ between crews and between a process and its forks, and are never zero.
         let process = u64::from(uvrs_sys::fork_generation() as u8) << 54;
         let crews = std::array::from_fn(|n| Crew::new(staffing[n], (n as u64) << 62 | process | 1));
-        Pool { crews, sized: size.is_some() }
+        Pool { crews, sized: size.is_some(), mailboxes: Vacancies::default() }
     }
 
     /// Whether `UV_THREADPOOL_SIZE` is set and every thread is spoken for. Requests must then
@@ -108,6 +112,7 @@ impl<J: Job> Pool<J> {
         self.crews[lane as usize].load()
     }
 
+    #[inline]
     fn queue(&'static self, lane: Lane, task: Task<J>) -> Result<JobId, Refused<Task<J>>> {
         let shared = match lane {
             Lane::Work => true,
@@ -115,12 +120,16 @@ impl<J: Job> Pool<J> {
             Lane::Dns => self.saturated(),
         };
         let crew = &self.crews[if shared { Lane::Work } else { lane } as usize];
-        let (own, file) = (lane == Lane::Work, lane == Lane::File);
         let lasting = matches!(&task, Task::Job(job, _) if job.is_lasting());
-        crew.submit(Entry { task, lasting, own, file })
+        crew.submit(Entry { task, lane, lasting })
     }
 
-    fn submit(&'static self, lane: Lane, job: J, to: Arc<Mailbox<J>>) -> Result<JobId, Refused<J>> {
+    fn submit(
+        &'static self,
+        lane: Lane,
+        job: J,
+        to: ReturnAddress<J>,
+    ) -> Result<JobId, Refused<J>> {
         self.queue(lane, Task::Job(job, to)).or_else(|refused| match refused.request {
             Task::Job(job, _) => Refused::because(refused.error, job),
             Task::Chore(_) => unreachable!("a crew gives back the task that it was given"),
@@ -133,7 +142,7 @@ impl<J: Job> Pool<J> {
     }
 
     /// Cancels a job that has not started; it ends with `ECANCELED`. Fails with `EBUSY` otherwise.
-    pub fn cancel(&self, id: JobId) -> Result<()> {
+    pub fn cancel(&'static self, id: JobId) -> Result<()> {
         let crew = self.crews.get((id.0 >> 62) as usize);
         let mut entry = crew.and_then(|crew| crew.withdraw(id)).ok_or(Error::EBUSY)?;
         if let Task::Job(job, _) = &mut entry.task {
@@ -159,7 +168,7 @@ impl<J: Job> Pool<J> {
     /// stuck in a read or a lookup is left behind.
     pub fn shut_down(&self) {
         let work = &self.crews[Lane::Work as usize];
-        while work.unfinished().own > 0 && !work.is_current_thread() {
+        while work.unfinished().work > 0 && !work.is_current_thread() {
             std::thread::sleep(Duration::from_micros(200));
         }
         self.finish_lasting_jobs();

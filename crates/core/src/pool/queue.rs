@@ -1,0 +1,157 @@
+//! A crew's queue, in two stages.
+//!
+//! Loops add jobs to the [`Intake`], and the crew moves them to its [`Queue`] a batch at a time.
+//! Each stage has its own lock, so the two sides share a cache line once per batch, not per job.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use uvrs_sys::Result;
+
+use super::mailbox::ReturnAddress;
+use super::{JobId, Lane, lock};
+use crate::Refused;
+
+pub(super) enum Task<J: 'static> {
+    /// A front end's job, and where it goes when it has ended.
+    Job(J, ReturnAddress<J>),
+    /// Work of the core's own, which passes on its result by itself.
+    Chore(Box<dyn FnMut() + Send>),
+}
+
+pub(super) struct Entry<J: 'static> {
+    pub task: Task<J>,
+    pub lane: Lane,
+    /// See [`Job::is_lasting`](super::Job::is_lasting).
+    pub lasting: bool,
+}
+
+impl<J> Entry<J> {
+    pub fn post(self, outcome: Result<()>) {
+        if let Task::Job(job, address) = self.task {
+            address.post(job, outcome);
+        }
+    }
+}
+
+/// How many queued and running jobs are of the sorts that are waited for at the end.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Unfinished {
+    pub lasting: usize,
+    /// Users' own functions.
+    pub work: usize,
+}
+
+/// Moves all of `from` to the end of `to`, with no copying if that is empty.
+#[inline]
+pub(super) fn append<T>(to: &mut VecDeque<T>, from: &mut VecDeque<T>) {
+    if to.is_empty() { std::mem::swap(to, from) } else { to.append(from) }
+}
+
+struct Arrivals<J: 'static> {
+    entries: VecDeque<Option<Entry<J>>>,
+    next_id: u64,
+    /// Whether the crew will come for new jobs without being told.
+    attended: bool,
+}
+
+/// On a cache line of its own.
+#[repr(align(128))]
+pub(super) struct Intake<J: 'static> {
+    arrivals: Mutex<Arrivals<J>>,
+    /// Tells a spinning thread that there is a job.
+    pub has_work: AtomicBool,
+}
+
+impl<J> Intake<J> {
+    pub fn new(first_id: u64) -> Intake<J> {
+        let arrivals = Arrivals { entries: VecDeque::new(), next_id: first_id, attended: false };
+        Intake { arrivals: Mutex::new(arrivals), has_work: AtomicBool::new(false) }
+    }
+
+    /// Adds a job, and tells whether the intake is attended.
+    #[inline]
+    pub fn push(&self, entry: Entry<J>) -> Result<(JobId, bool), Refused<Task<J>>> {
+        let mut arrivals = lock(&self.arrivals);
+        if let Err(error) = arrivals.entries.try_reserve(1) {
+            return Refused::because(error.into(), entry.task);
+        }
+        let id = JobId(arrivals.next_id);
+        arrivals.next_id += 1;
+        arrivals.entries.push_back(Some(entry));
+        self.has_work.store(true, Relaxed);
+        Ok((id, arrivals.attended))
+    }
+}
+
+pub(super) struct Queue<J: 'static> {
+    /// A cancelled job leaves a gap, so that an id gives a place. The front is never a gap.
+    entries: VecDeque<Option<Entry<J>>>,
+    /// The id of the front, which rises as jobs are taken.
+    pub front: u64,
+    gaps: usize,
+    pub unfinished: Unfinished,
+    /// What the intake was last told.
+    pub attended: bool,
+}
+
+impl<J> Queue<J> {
+    pub fn new(first_id: u64) -> Queue<J> {
+        let (entries, unfinished) = Default::default();
+        Queue { entries, front: first_id, gaps: 0, unfinished, attended: false }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len() - self.gaps
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Takes in the jobs that have arrived, and tells the intake whether it is `attended` now.
+    pub fn refill(&mut self, intake: &Intake<J>, attended: bool) {
+        let known = self.entries.len();
+        let mut arrivals = lock(&intake.arrivals);
+        append(&mut self.entries, &mut arrivals.entries);
+        (arrivals.attended, self.attended) = (attended, attended);
+        intake.has_work.store(!self.is_empty(), Relaxed);
+        drop(arrivals);
+        for entry in self.entries.range(known..).flatten() {
+            self.unfinished.lasting += usize::from(entry.lasting);
+            self.unfinished.work += usize::from(entry.lane == Lane::Work);
+        }
+    }
+
+    /// Takes the oldest job, which stays unfinished until [`Queue::forget`].
+    pub fn pop(&mut self) -> Option<Entry<J>> {
+        let entry = self.entries.pop_front()?;
+        self.front += 1;
+        self.trim_gaps();
+        entry
+    }
+
+    /// Removes a job, if it is still here.
+    pub fn withdraw(&mut self, id: JobId) -> Option<Entry<J>> {
+        let place = usize::try_from(id.0.checked_sub(self.front)?).ok()?;
+        let entry = self.entries.get_mut(place)?.take()?;
+        self.gaps += 1;
+        self.trim_gaps();
+        self.forget(&entry);
+        Some(entry)
+    }
+
+    pub fn forget(&mut self, entry: &Entry<J>) {
+        self.unfinished.lasting -= usize::from(entry.lasting);
+        self.unfinished.work -= usize::from(entry.lane == Lane::Work);
+    }
+
+    #[inline]
+    fn trim_gaps(&mut self) {
+        while self.gaps > 0 && self.entries.pop_front_if(|entry| entry.is_none()).is_some() {
+            self.front += 1;
+            self.gaps -= 1;
+        }
+    }
+}
