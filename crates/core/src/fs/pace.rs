@@ -11,7 +11,7 @@ use uvrs_sys::Time;
 /// How many operations are timed together.
 const LAP: u32 = 256;
 /// A lap that takes longer than this is mostly the program's own work, which no thread can hasten.
-const DENSE: Duration = Duration::from_micros(6 * LAP as u64);
+const DENSE: Duration = Duration::from_micros(12 * LAP as u64);
 /// The pool's first lap includes waking up, and is given this many times as long.
 const WARM_UP: u32 = 3;
 /// The most dense laps between tries of the pool.
@@ -20,8 +20,9 @@ const MAX_PATIENCE: u32 = 1024;
 enum Place {
     /// With this many dense laps done since the last try.
     Loop { laps: u32 },
-    /// For as long as laps end within `limit`, which comes of the loop's `record`.
-    Pool { record: Duration, limit: Duration },
+    /// For as long as laps end within `limit`, which after the first is `goal`: enough
+    /// better than the loop's own time to be worth a second processor.
+    Pool { goal: Duration, limit: Duration },
 }
 
 pub(super) struct Pace {
@@ -55,15 +56,15 @@ impl Pace {
                 Place::Loop { laps: 0 }
             }
             _ if self.operations < LAP => return matches!(self.place, Place::Loop { .. }),
-            Place::Pool { record, limit } => {
-                if limit == record {
+            Place::Pool { goal, limit } => {
+                if limit == goal {
                     self.patience = (self.patience / 2).max(1);
                 }
-                Place::Pool { record, limit: record }
+                Place::Pool { goal, limit: goal }
             }
             Place::Loop { .. } if elapsed > DENSE => Place::Loop { laps: 0 },
             Place::Loop { laps } if laps + 1 < self.patience => Place::Loop { laps: laps + 1 },
-            Place::Loop { .. } => Place::Pool { record: elapsed, limit: elapsed * WARM_UP },
+            Place::Loop { .. } => Place::Pool { goal: elapsed * 9 / 10, limit: elapsed * WARM_UP },
         };
         (self.place, self.lap_start, self.operations) = (place, now, 0);
         matches!(self.place, Place::Loop { .. })
@@ -94,6 +95,6 @@ mod tests {
 
     #[test]
     fn a_program_with_work_of_its_own_never_wakes_the_pool() {
-        assert_eq!(on_pool(&mut Pace::default(), &mut Time::default(), 10, 8), 0);
+        assert_eq!(on_pool(&mut Pace::default(), &mut Time::default(), 15, 12), 0);
     }
 }
