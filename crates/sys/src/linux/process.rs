@@ -42,15 +42,23 @@ pub(crate) unsafe fn vfork(mut child: &mut dyn FnMut()) -> Result<(i32, Option<O
     }
 }
 
-/// Gives every signal its default action.
+/// Gives signals their default actions. As in libuv, a real-time one that is ignored stays so.
 pub(crate) fn reset_signals() {
     const SIGNALS: usize = 64;
-    // Zeroes are the default action in every layout. libc's wrapper would refuse the signals that
-    // it reserves, and a sanitizer's would note the change in memory that the parent shares.
-    let (action, old) = ([0usize; 8], ptr::null_mut::<c_void>());
+    const FIRST_REAL_TIME: usize = 32;
+    /// At least as large as the kernel's record. Its handler comes first, and zero is the default.
+    type Action = [usize; 8];
+    // A sanitizer's `sigaction` would note the change in memory that the parent shares.
+    let exchange = |signal: usize, new: *const Action, old: *mut Action| {
+        // SAFETY: each pointer is null, or has room for the record.
+        unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, new, old, SIGNALS / 8) };
+    };
     for signal in 1..=SIGNALS {
-        // SAFETY: the action is larger than the kernel's.
-        unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, &action, old, SIGNALS / 8) };
+        let mut old = Action::default();
+        exchange(signal, &Action::default(), &mut old);
+        if signal >= FIRST_REAL_TIME && old[0] == libc::SIG_IGN {
+            exchange(signal, &old, ptr::null_mut());
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::handle::Handle;
 
 /// What to run, and how: [`std::process::Command`] for a loop.
 ///
-/// No shell sees the arguments. The child starts with every signal unblocked and at its default.
+/// No shell sees the arguments. The child has no signal blocked, and no standard one ignored.
 /// A spawn costs the same however much memory this process has, unless it sets a user or a group.
 ///
 /// ```
