@@ -215,6 +215,26 @@ TEST(out_of_descriptors_a_listener_turns_peers_away_and_recovers) {
   CHECK_EQ(calls, 1);
 }
 
+static void lend_four(uv_handle_t* handle, size_t size, uv_buf_t* buf) {
+  (void) size, lend(handle, 4, buf);
+}
+
+static void read_and_restart(uv_stream_t* from, ssize_t count, const uv_buf_t* buf) {
+  on_read(from, count, buf);
+  CHECK_OK(uv_read_stop(from) || uv_read_start(from, lend_four, read_and_restart));
+}
+
+TEST(stopping_and_starting_in_a_callback_does_not_end_the_turns_reads) {
+  uv_pipe_t reader;
+  int ends[2];
+  CHECK_OK(pipe(ends) || uv_pipe_init(uv_default_loop(), &reader, 0));
+  CHECK_EQ(write(ends[1], "one two three", 13), 13);
+  CHECK_OK(uv_pipe_open(&reader, ends[0]));
+  CHECK_OK(uv_read_start(STREAM(&reader), lend_four, read_and_restart));
+  uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+  CHECK_STR(trace, "one two three");
+}
+
 TEST(a_program_can_mark_a_pipes_writing_end_readable) {
   uv_pipe_t writer;
   int ends[2];

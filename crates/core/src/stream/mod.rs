@@ -49,6 +49,9 @@ enum Intake {
     Drained,
     /// Reading, and another read is worth trying.
     Flowing,
+    /// Stopped while flowing. Neovim stops and starts again in each callback, and loses a child's
+    /// output unless the reads of that turn go on.
+    Paused,
     Listening,
     /// Listening, but waiting for an alarm after a failure that would only repeat.
     Resting,
@@ -275,7 +278,7 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         let stream = &*self.state;
         let Some(fd) = stream.fd else { return };
         let reads = match stream.intake {
-            Intake::Nothing | Intake::Resting => false,
+            Intake::Nothing | Intake::Paused | Intake::Resting => false,
             Intake::Drained | Intake::Flowing => true,
             Intake::Listening => !stream.has(|extra| !extra.incoming.is_empty()),
         };

@@ -14,12 +14,12 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     #[inline]
     pub fn start_reading(&mut self) -> Result<()> {
         self.ensure_open()?;
-        match self.state.intake {
+        self.state.intake = match self.state.intake {
             Intake::Drained | Intake::Flowing => return Err(Error::EALREADY),
-            Intake::Nothing if self.state.readable => {}
+            Intake::Nothing if self.state.readable => Intake::Drained,
+            Intake::Paused if self.state.readable => Intake::Flowing,
             _ => return Err(Error::ENOTCONN),
-        }
-        self.state.intake = Intake::Drained;
+        };
         self.set_active(true);
         self.refresh();
         Ok(())
@@ -29,7 +29,8 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     #[inline]
     pub fn stop_reading(&mut self) {
         if self.state.is_reading() {
-            self.state.intake = Intake::Nothing;
+            let flowing = self.state.intake == Intake::Flowing;
+            self.state.intake = if flowing { Intake::Paused } else { Intake::Nothing };
             self.set_active(false);
             self.refresh();
         }
