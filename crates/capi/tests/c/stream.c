@@ -249,6 +249,15 @@ TEST(a_program_can_mark_a_pipes_writing_end_readable) {
   CHECK_STR(trace, "EBADF ");
 }
 
+TEST(a_pipe_that_is_marked_readable_stays_so_when_it_is_opened) {
+  uv_pipe_t writer;
+  int ends[2];
+  CHECK_OK(pipe(ends) || uv_pipe_init(uv_default_loop(), &writer, 0));
+  writer.flags |= 0x4000;
+  CHECK_OK(uv_pipe_open(&writer, ends[1]));
+  CHECK_OK(uv_read_start(STREAM(&writer), lend, on_read));
+}
+
 TEST_DIFFERENCE(a_regular_file_can_be_read_as_a_pipe) {
   uv_pipe_t reader;
   int fd = open("input", O_RDWR | O_CREAT, 0600);

@@ -228,7 +228,10 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             self.cx.os.set_nonblocking(fd, true)?;
         }
         self.attach(fd, description.medium)?;
-        self.set_readable(description.readable);
+        // uvloop marks the writing end of a pipe readable before it opens it.
+        if description.readable {
+            self.set_readable(true);
+        }
         self.set_writable(description.writable);
         self.note_blocking(!nonblocking);
         Ok(())
