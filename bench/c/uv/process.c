@@ -1,4 +1,6 @@
 /* Runs /bin/true and waits for it, one at a time. */
+#include <stdlib.h>
+
 #include "workloads.h"
 
 static void spawn(uv_process_t* process);
@@ -20,6 +22,8 @@ static void spawn(uv_process_t* process) {
 
 void process_spawn(size_t parent_mebibytes) {
   static uv_process_t process;
+  /* Or each child would load libuv too, and that would be timed. */
+  CHECK(unsetenv("LD_PRELOAD") == 0);
   allocate(parent_mebibytes, MIB);
   spawn(&process);
   run_measured();
