@@ -120,7 +120,13 @@ impl Dns<'_> {
             _ => Query::new(Some(host.as_bytes()), Some(service.as_bytes()), Some(self.hints)),
         };
         let instant = query.as_ref().map_or(true, Query::is_numeric);
+        #[cfg(feature = "sim")]
+        let simulated = self.lp.simulator().map(|it| it.lookup(host, service, self.hints));
         let resolve = move || {
+            #[cfg(feature = "sim")]
+            if let Some(addresses) = simulated {
+                return query.and(addresses);
+            }
             let mut addresses: Vec<_> = query?.run()?.addresses().collect();
             // A hosts file may give one address on several lines.
             addresses.dedup();
@@ -140,7 +146,13 @@ impl Dns<'_> {
         callback: impl FnOnce(&Loop, io::Result<Names>) + 'static,
     ) -> Request {
         let udp = if self.hints.socket_type == Hints::DATAGRAM { dns::NAME_DATAGRAM } else { 0 };
+        #[cfg(feature = "sim")]
+        let simulated = self.lp.simulator().map(|it| it.reverse(address));
         let resolve = move || {
+            #[cfg(feature = "sim")]
+            if let Some(names) = simulated {
+                return names;
+            }
             let (host, service) = dns::reverse(address, dns::NAME_REQUIRED | udp)?;
             let [host, service] = [host, service].map(|name| name.to_string_lossy().into_owned());
             Ok(Names { host, service })

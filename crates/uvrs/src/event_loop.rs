@@ -62,6 +62,8 @@ pub(crate) struct Inner {
     pub tasks: Executor,
     /// Lent to each read in turn.
     pub read_buffer: Cell<Vec<u8>>,
+    #[cfg(feature = "sim")]
+    pub simulator: std::cell::OnceCell<crate::sim::Simulator>,
 }
 
 /// A reference to a [`Loop`] that can be cloned and kept. It does not keep the loop open.
@@ -114,6 +116,8 @@ impl Loop {
             completions: Completions::default(),
             tasks: Executor::default(),
             read_buffer: Cell::default(),
+            #[cfg(feature = "sim")]
+            simulator: Default::default(),
         };
         Loop { inner: Rc::new(inner), owner: true }
     }

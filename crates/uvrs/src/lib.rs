@@ -56,6 +56,8 @@ mod process;
 mod queues;
 mod random;
 mod signal;
+#[cfg(feature = "sim")]
+pub mod sim;
 mod stream;
 pub mod task;
 pub mod time;

@@ -22,11 +22,18 @@ impl Loop {
         length: usize,
         callback: impl FnOnce(&Loop, io::Result<Vec<u8>>) + 'static,
     ) -> Request {
+        #[cfg(feature = "sim")]
+        let seeded = self.simulator().map(|it| it.random_source());
         let make = move || {
             random::check_length(length)?;
             let mut bytes = Vec::new();
             bytes.try_reserve_exact(length)?;
             bytes.resize(length, 0);
+            #[cfg(feature = "sim")]
+            if let Some(fill) = seeded {
+                fill(&mut bytes);
+                return Ok(bytes);
+            }
             uvrs_sys::random::fill(&mut bytes).map(|()| bytes)
         };
         self.start(Lane::File, random::is_instant(length), make, move |lp, bytes| {

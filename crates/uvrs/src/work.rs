@@ -82,6 +82,10 @@ impl Request {
     /// Cancels the job if it has not started, and tells whether that was so. Its callback is then
     /// called with an error.
     pub fn cancel(self) -> bool {
+        #[cfg(feature = "sim")]
+        if crate::sim::cancel(self.0) {
+            return true;
+        }
         Rust::pool().get().is_some_and(|pool| pool.cancel(self.0).is_ok())
     }
 }
@@ -223,6 +227,10 @@ impl Loop {
         if job.work.is_none() {
             core.complete(job, Ok(()));
             return Request::default();
+        }
+        #[cfg(feature = "sim")]
+        if let Some(simulator) = self.simulator() {
+            return Request(simulator.submit(core, lane, job));
         }
         core.submit(lane, job).map(Request).unwrap_or_else(|Refused { error, request }| {
             core.complete(request, Err(error));

@@ -41,6 +41,8 @@ impl<F: Frontend> Core<F> {
     /// Give one that is done to [`Core::complete`], and tell [`Core::file_sent`] of any other.
     #[inline]
     pub fn inline_files(&mut self, footprint: Footprint) -> Option<&mut Inline> {
+        // What is in the page cache, and how many processors there are, differ between runs.
+        self.cx.ensure_real().ok()?;
         let (files, pool) = (&mut self.files, pool::of::<F>());
         if files.turn != self.meter.counts.turns {
             (files.turn, files.inline, files.behind) =

@@ -58,6 +58,21 @@ pub enum Lane {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct JobId(pub u64);
 
+impl JobId {
+    /// The top bits name a crew, and these name none.
+    const ERRAND: u64 = 3 << 62;
+
+    /// An id for an [`Errand`], which the pool never takes for one of its own.
+    pub fn of_errand(number: u64) -> JobId {
+        JobId(number | JobId::ERRAND)
+    }
+
+    /// The number that [`JobId::of_errand`] was given, if it made this.
+    pub fn errand_number(self) -> Option<u64> {
+        self.0.checked_sub(JobId::ERRAND)
+    }
+}
+
 /// The threads and queues of a process.
 pub struct Pool<J: Job> {
     /// By lane.

@@ -1,0 +1,65 @@
+//! Jobs' way to the simulated pool.
+
+use std::cell::RefCell;
+
+use uvrs_core::pool::{Errand, Job as _, JobId, Lane};
+use uvrs_sim::Machine;
+
+use super::Simulator;
+use crate::error::Code;
+use crate::frontend::Core;
+use crate::work::Job;
+
+thread_local! {
+    /// The simulations under way, innermost last. A request knows neither its loop nor its machine.
+    static ACTIVE: RefCell<Vec<Machine>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(super) struct Active(());
+
+pub(super) fn activate(machine: &Machine) -> Active {
+    ACTIVE.with_borrow_mut(|active| active.push(machine.clone()));
+    Active(())
+}
+
+impl Drop for Active {
+    fn drop(&mut self) {
+        drop(ACTIVE.with_borrow_mut(Vec::pop));
+    }
+}
+
+/// Cancels a simulated job that has not started, and tells whether `id` is that of one.
+pub(crate) fn cancel(id: JobId) -> bool {
+    id.errand_number().is_some_and(|number| {
+        let machines = ACTIVE.try_with(|active| active.borrow().clone()).unwrap_or_default();
+        machines.iter().any(|machine| machine.cancel(number))
+    })
+}
+
+struct Simulated(Errand<Job>);
+
+impl uvrs_sim::Job for Simulated {
+    fn run(&mut self) {
+        self.0.job.run();
+    }
+
+    fn finish(self: Box<Self>) {
+        self.0.finish(Ok(()));
+    }
+
+    fn cancel(mut self: Box<Self>) {
+        self.0.job.cancelled();
+        self.0.finish(Err(Code::ECANCELED));
+    }
+}
+
+impl Simulator {
+    pub(crate) fn submit(&self, core: &mut Core, lane: Lane, job: Job) -> JobId {
+        let lane = match lane {
+            Lane::Work => uvrs_sim::Lane::Work,
+            Lane::File => uvrs_sim::Lane::File,
+            Lane::Dns => uvrs_sim::Lane::Dns,
+        };
+        JobId::of_errand(self.machine.submit(lane, Box::new(Simulated(core.errand(job)))))
+    }
+}
