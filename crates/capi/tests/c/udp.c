@@ -173,7 +173,7 @@ TEST(each_datagram_of_a_burst_goes_to_its_own_address) {
   for (int i = 0; i < 9; i++) CHECK_NE(heard[i].first % 4, 2);
 }
 
-TEST_DIFFERENCE(a_failed_send_fails_alone) {
+TEST(a_failed_send_fails_alone) {
   static const size_t sizes[] = {10, 10, 10, 70000, 70000, 10, 10};
   open_pair("127.0.0.1", 0);
   for (size_t i = 0; i < COUNT_OF(sizes); i++) send_to(ADDR(target), sizes[i]);
