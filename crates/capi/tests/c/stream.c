@@ -258,6 +258,22 @@ TEST(a_pipe_that_is_marked_readable_stays_so_when_it_is_opened) {
   CHECK_OK(uv_read_start(STREAM(&writer), lend, on_read));
 }
 
+static void count_read(uv_stream_t* from, ssize_t count, const uv_buf_t* buf) {
+  calls++, on_read(from, count, buf);
+}
+
+TEST(a_short_read_on_an_ipc_pipe_is_not_followed_by_an_empty_one) {
+  uv_pipe_t reader;
+  int ends[2];
+  CHECK_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+  CHECK_EQ(write(ends[1], "one", 3), 3);
+  CHECK_OK(uv_pipe_init(uv_default_loop(), &reader, 1) || uv_pipe_open(&reader, ends[0]));
+  CHECK_OK(uv_read_start(STREAM(&reader), lend, count_read));
+  uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+  CHECK_STR(trace, "one");
+  CHECK_EQ(calls, 1);
+}
+
 TEST_DIFFERENCE(a_regular_file_can_be_read_as_a_pipe) {
   uv_pipe_t reader;
   int fd = open("input", O_RDWR | O_CREAT, 0600);

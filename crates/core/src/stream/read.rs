@@ -63,9 +63,9 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
                 self.stop_reading();
                 return Err(Error::EOF);
             }
-            // A short read has emptied the buffer, unless it stopped at a passed descriptor. On a
-            // blocking descriptor, even a full one may have.
-            Ok(count) if count == buffer.len() || self.state.kind == StreamKind::Ipc => {
+            // A short read has emptied the buffer, or has stopped at a passed descriptor and leaves
+            // the rest for the next turn. On a blocking descriptor, even a full one may have.
+            Ok(count) if count == buffer.len() => {
                 if self.state.is_reading() && !self.state.blocking {
                     self.state.intake = Intake::Flowing;
                 }
