@@ -15,6 +15,10 @@ mod pace;
 pub use inline::Inline;
 pub use outstanding::Footprint;
 
+use std::time::Duration;
+
+use uvrs_sys::Time;
+
 use self::outstanding::Outstanding;
 use self::pace::Pace;
 use crate::pool::{self, Lane};
@@ -22,17 +26,35 @@ use crate::{Core, Frontend, spin};
 
 /// With this many operations queued, the pool is behind.
 const BACKLOG: usize = 8;
+/// If the pool returns nothing while the loop lends this many hands, they share a processor.
+const UNANSWERED: u32 = 16;
+/// How long the loop then leaves the work to the pool, which does it for less.
+const REST: Duration = Duration::from_millis(2);
 
 /// A loop's record of its file operations.
 #[derive(Default)]
 pub(crate) struct Files {
     outstanding: Outstanding,
     pace: Pace,
+    /// How often the loop has offered a hand since the pool last returned something.
+    unanswered: u32,
+    rest_until: Time,
     /// The turn that the fields below are about.
     turn: u64,
     inline: Inline,
     /// Whether the pool was behind, once that has been asked.
     behind: Option<bool>,
+}
+
+impl Files {
+    /// Counts an offer of help, and tells whether the pool is running beside the loop.
+    fn pool_keeps_up(&mut self, now: Time) -> bool {
+        self.unanswered += u32::from(!self.inline.is_spent());
+        if self.unanswered > UNANSWERED {
+            (self.unanswered, self.rest_until) = (0, now.after(REST));
+        }
+        now >= self.rest_until
+    }
 }
 
 impl<F: Frontend> Core<F> {
@@ -54,7 +76,9 @@ impl<F: Frontend> Core<F> {
             ..BACKLOG => favoured,
             _ => {
                 has_company
+                    && self.cx.now >= files.rest_until
                     && *files.behind.get_or_insert_with(|| pool.load(Lane::File).0 >= BACKLOG)
+                    && files.pool_keeps_up(self.cx.now)
             }
         };
         (wanted && files.outstanding.may_be_overtaken_by(footprint) && !pool.saturated())
@@ -71,5 +95,6 @@ impl<F: Frontend> Core<F> {
     #[inline]
     pub fn file_returned(&mut self, footprint: Footprint) {
         self.files.outstanding.remove(footprint);
+        self.files.unanswered = 0;
     }
 }
