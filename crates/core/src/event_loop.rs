@@ -18,7 +18,7 @@ use crate::{Frontend, Key};
 /// One event loop.
 pub struct Core<F: Frontend> {
     pub(crate) handles: SlotMap<Key, Handle<F>>,
-    pub(crate) births: u64,
+    pub(crate) births: u32,
     /// The handles that the next close phase will end.
     pub(crate) closing: Vec<Key>,
     /// The handles that this close phase has yet to end, last first.

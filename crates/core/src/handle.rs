@@ -39,7 +39,7 @@ pub(crate) struct Head<F: Frontend> {
     /// None for a handle of the core's own, which users never see.
     pub data: Option<F::Data>,
     /// Orders handles by creation.
-    pub born: u64,
+    pub born: u32,
     pub active: bool,
     pub referenced: bool,
     pub closing: bool,
@@ -250,11 +250,26 @@ impl<F: Frontend> Core<F> {
     /// Adds a handle. One with no `data` is the core's own, and never keeps the loop alive.
     pub(crate) fn add(&mut self, data: Option<F::Data>, state: State<F>) -> Result<Key> {
         self.handles.try_reserve(1)?;
+        if self.births == u32::MAX {
+            self.renumber();
+        }
         self.births += 1;
         let (born, referenced) = (self.births, data.is_some());
         let head = Head { data, born, active: false, referenced, closing: false, pending: false };
         head.observe(Change::Referenced(referenced));
         Ok(self.handles.insert(Handle { head, state }))
+    }
+
+    /// Makes room for more births, keeping the order of the living.
+    #[cold]
+    fn renumber(&mut self) {
+        let mut heads: Vec<_> = self.handles.values_mut().map(|handle| &mut handle.head).collect();
+        heads.sort_unstable_by_key(|head| head.born);
+        self.births = 0;
+        for head in heads {
+            self.births += 1;
+            head.born = self.births;
+        }
     }
 
     /// Closes and removes, at once, an open handle that has no requests. It has no close event.

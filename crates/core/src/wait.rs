@@ -20,7 +20,7 @@ pub(crate) struct Waiter {
     /// How many of `ready` have been handed on.
     taken: usize,
     /// Woken handles by age, while they are being sorted.
-    woken: Vec<(u64, Key)>,
+    woken: Vec<(u32, Key)>,
     spinner: Spinner,
     /// Whether this run has yet to ask the poller.
     pub first: bool,

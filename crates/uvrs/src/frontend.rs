@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use uvrs_core::pool::Pool;
 use uvrs_core::stream::Bursts;
-use uvrs_core::{Event, Frontend, LazyQueue};
+use uvrs_core::{Change, Event, Frontend, LazyQueue};
 use uvrs_sys::PerProcess;
 
 use crate::Loop;
@@ -54,6 +54,11 @@ impl Frontend for Rust {
 
     fn stop_flag(&self) -> &Cell<u32> {
         &self.stop_flag
+    }
+
+    #[inline]
+    fn observe(node: &Rc<Node>, change: Change) {
+        node.observe(change);
     }
 }
 

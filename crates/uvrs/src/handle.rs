@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::{fmt, io};
 
-use uvrs_core::{Key, Notice, Refused, Status};
+use uvrs_core::{Change, Key, Notice, Refused, Status};
 use uvrs_sys::Buffer;
 
 use crate::error::{Code, During};
@@ -29,6 +29,8 @@ pub(crate) struct Node<S: ?Sized = dyn Source> {
     key: Cell<Key>,
     /// How many [`Handle`]s there are.
     holders: Cell<usize>,
+    /// A copy of the core's, which spares a timer's restart a look at its slot.
+    active: Cell<bool>,
     on_close: Cell<Option<Task>>,
     source: S,
 }
@@ -38,7 +40,15 @@ impl Node {
         self.source.name().is_none()
     }
 
+    #[inline]
+    pub fn observe(&self, change: Change) {
+        if let Change::Active(active) = change {
+            self.active.set(active);
+        }
+    }
+
     pub fn release(&self) {
+        self.active.set(false);
         self.source.release();
         self.on_close.take();
     }
@@ -120,8 +130,8 @@ impl Handle {
 
     #[inline]
     fn detached(lp: &Loop, source: impl Source) -> Handle {
-        let (key, holders, on_close) = Default::default();
-        Handle::from_node(Rc::new(Node { lp: lp.to_ref(), key, holders, on_close, source }))
+        let (key, holders, active, on_close) = Default::default();
+        Handle::from_node(Rc::new(Node { lp: lp.to_ref(), key, holders, active, on_close, source }))
     }
 
     #[inline]
@@ -195,8 +205,9 @@ impl Handle {
     }
 
     /// Whether the handle has been started and not stopped. A stream is active while it reads.
+    #[inline]
     pub fn is_active(&self) -> bool {
-        self.status().is_some_and(|status| status.active)
+        self.node.active.get()
     }
 
     /// Whether the handle has closed, or has begun to.
@@ -278,8 +289,7 @@ impl Drop for Handle {
     fn drop(&mut self) {
         self.node.holders.update(|holders| holders - 1);
         // Each request holds its handle, so there is nothing for a close phase to end.
-        if self.node.holders.get() == 0 && self.status().is_some_and(|it| !it.active && !it.closing)
-        {
+        if self.node.holders.get() == 0 && !self.is_active() && !self.is_closing() {
             self.node.lp.with(|core| core.discard(self.key()));
         }
     }

@@ -86,8 +86,12 @@ impl Timer {
         // A timer that has been closed stays so.
         let _ = self.with(|core, key| {
             let deadline = deadline(core);
-            let mut timer = core.timer(key)?;
-            timer.start_at(deadline, timer.repeat())
+            if !self.is_active() {
+                let mut timer = core.timer(key)?;
+                return timer.start_at(deadline, timer.repeat());
+            }
+            core.restart_timer(key, deadline, None);
+            Ok(())
         });
     }
 

@@ -12,6 +12,8 @@ use crate::{Core, Frontend, Key, View};
 const SMALL: usize = 8192;
 /// How many small writes of a callback go out at once, as a head and a body should.
 const PROMPT: u8 = 2;
+/// After a callback with this many, the next is taken for another burst, and only one goes at once.
+const LONG: u8 = 8;
 
 /// Where the small writes of a callback are held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +40,8 @@ pub(super) struct Streak {
     /// The low bits of the callback's number. A false match only holds a write a little early.
     callback: u16,
     writes: u8,
+    /// Whether the callback before made a long burst.
+    habitual: bool,
     corked: bool,
     gathered: bool,
 }
@@ -90,11 +94,15 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             return Hold::Nowhere;
         }
         let streak = &mut stream.streak;
-        let earlier = if streak.callback == burst.callback { streak.writes } else { 0 };
-        (streak.callback, streak.writes) = (burst.callback, earlier.saturating_add(1));
+        if streak.callback != burst.callback {
+            streak.habitual = streak.writes >= LONG;
+            (streak.callback, streak.writes) = (burst.callback, 0);
+        }
+        let (earlier, prompt) = (streak.writes, PROMPT - u8::from(streak.habitual));
+        streak.writes = earlier.saturating_add(1);
         let (hold, held) = match bursts {
             Bursts::Gather if earlier > 0 => (Hold::Queue, &mut streak.gathered),
-            Bursts::Cork if earlier >= PROMPT && stream.medium == Medium::Tcp => {
+            Bursts::Cork if earlier >= prompt && stream.medium == Medium::Tcp => {
                 (Hold::Kernel, &mut streak.corked)
             }
             _ => return Hold::Nowhere,

@@ -105,7 +105,9 @@ impl<F: Frontend> Core<F> {
     fn carry_out_restarts(&mut self) {
         // A pass of nothing but loads, so that the processor has them all under way at once.
         let ticket = |restart: &Restart| match self.handles.get(restart.key) {
-            Some(Handle { head, state: State::Timer(timer) }) => timer.ticket.0 ^ head.born,
+            Some(Handle { head, state: State::Timer(timer) }) => {
+                timer.ticket.0 ^ u64::from(head.born)
+            }
             _ => 0,
         };
         std::hint::black_box(self.cx.timers.restarts.iter().map(ticket).fold(0, |a, b| a ^ b));

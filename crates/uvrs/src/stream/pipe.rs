@@ -1,6 +1,5 @@
 //! Pipes and local sockets.
 
-use std::collections::VecDeque;
 use std::io;
 use std::path::Path;
 
@@ -165,7 +164,7 @@ impl Pipe {
         done: impl FnOnce(&Pipe, io::Result<()>) + 'static,
     ) {
         let completion = self.completion("send a handle", done);
-        Write::new(data.into(), VecDeque::new(), completion).carrying(handle).submit(self);
+        Write::carrying(data.into(), handle, completion).submit(self);
     }
 
     /// The oldest handle that has come with the bytes read so far.

@@ -13,15 +13,21 @@ use crate::fs::File;
 use crate::handle::{Completion, Handle};
 
 pub(crate) struct Write {
-    /// The bytes to send next, and the buffers after them.
+    /// The bytes to send next.
     head: Bytes,
-    rest: VecDeque<Bytes>,
+    more: Option<Box<More>>,
     remaining: usize,
-    parcel: Option<Result<Parcel, Code>>,
-    /// The file that has the bytes instead, and where the next is.
-    file: Option<Box<(File, u64)>>,
     outcome: Result<(), Code>,
     completion: Completion,
+}
+
+/// What a write has besides one buffer.
+enum More {
+    /// The buffers after the head, and then those that are spent, emptied.
+    Buffers(VecDeque<Bytes>),
+    Parcel(Result<Parcel, Code>),
+    /// The file that has the bytes, and where the next is.
+    File(File, u64),
 }
 
 /// A duplicate of a handle's descriptor, so that the handle may close before it is sent.
@@ -35,25 +41,32 @@ impl Drop for Parcel {
 
 impl Write {
     #[inline]
-    pub fn new(head: Bytes, rest: VecDeque<Bytes>, completion: Completion) -> Write {
-        let remaining = rest.iter().map(Bytes::len).fold(head.len(), usize::saturating_add);
-        Write { head, rest, remaining, parcel: None, file: None, outcome: Ok(()), completion }
+    pub fn new(head: Bytes, completion: Completion) -> Write {
+        Write { remaining: head.len(), head, more: None, outcome: Ok(()), completion }
+    }
+
+    fn of_buffers(buffers: impl Iterator<Item = Bytes>, completion: Completion) -> Write {
+        let buffers: VecDeque<_> = buffers.filter(|buffer| !buffer.is_empty()).collect();
+        let remaining = buffers.iter().map(Bytes::len).fold(0, usize::saturating_add);
+        let more = Some(Box::new(More::Buffers(buffers)));
+        Write { remaining, more, ..Write::new(Bytes::new(), completion) }
     }
 
     /// A write of `length` bytes of `file`, from `offset`.
     pub fn of_file(file: &File, offset: u64, length: usize, completion: Completion) -> Write {
-        let file = (length > 0).then(|| Box::new((file.clone(), offset)));
-        Write { remaining: length, file, ..Write::new(Bytes::new(), VecDeque::new(), completion) }
+        let more = (length > 0).then(|| Box::new(More::File(file.clone(), offset)));
+        Write { remaining: length, more, ..Write::new(Bytes::new(), completion) }
+    }
+
+    /// A write that passes `handle` along.
+    pub fn carrying(data: Bytes, handle: &Handle, completion: Completion) -> Write {
+        let duplicate = handle.with(|core, key| core.descriptor(key)?.duplicate());
+        let more = Some(Box::new(More::Parcel(duplicate.map(Parcel))));
+        Write { more, ..Write::new(data, completion) }
     }
 
     pub fn file(&self) -> Option<&File> {
-        self.file.as_deref().map(|(file, _)| file)
-    }
-
-    /// Has the write pass `handle` along.
-    pub fn carrying(self, handle: &Handle) -> Write {
-        let duplicate = handle.with(|core, key| core.descriptor(key)?.duplicate());
-        Write { parcel: Some(duplicate.map(Parcel)), ..self }
+        if let More::File(file, _) = self.more.as_deref()? { Some(file) } else { None }
     }
 
     #[inline]
@@ -78,36 +91,43 @@ impl WriteRequest for Write {
 
     #[inline]
     fn slices(&self) -> impl Iterator<Item = &[u8]> {
-        let unsent = self.rest.iter().take_while(|buffer| !buffer.is_empty());
+        let rest = match self.more.as_deref() {
+            Some(More::Buffers(buffers)) => buffers.iter(),
+            _ => Default::default(),
+        };
+        let unsent = rest.take_while(|buffer| !buffer.is_empty());
         std::iter::once(&self.head).chain(unsent).map(|buffer| &buffer[..])
     }
 
     #[inline]
     fn advance(&mut self, mut count: usize) {
-        self.parcel = None;
         self.remaining -= count;
-        if let Some((_, offset)) = self.file.as_deref_mut() {
-            *offset = offset.saturating_add(count as u64);
-            return;
-        }
-        while count > self.head.len()
-            && let Some(next) = self.rest.pop_front()
-        {
-            count -= self.head.len();
-            self.head.advance(self.head.len());
-            self.rest.push_back(std::mem::replace(&mut self.head, next));
+        match self.more.as_deref_mut() {
+            None => {}
+            Some(More::Parcel(_)) => self.more = None,
+            Some(More::File(_, offset)) => return *offset = offset.saturating_add(count as u64),
+            Some(More::Buffers(rest)) => {
+                while count > self.head.len()
+                    && let Some(next) = rest.pop_front()
+                {
+                    count -= self.head.len();
+                    self.head.advance(self.head.len());
+                    rest.push_back(std::mem::replace(&mut self.head, next));
+                }
+            }
         }
         self.head.advance(count);
     }
 
     #[inline]
     fn parcel(&self) -> Option<Result<Fd, Code>> {
-        self.parcel.as_ref().map(|parcel| parcel.as_ref().map(|it| it.0).map_err(|&code| code))
+        let More::Parcel(parcel) = self.more.as_deref()? else { return None };
+        Some(parcel.as_ref().map(|parcel| parcel.0).map_err(|&code| code))
     }
 
     #[inline]
     fn file_offset(&self) -> Option<u64> {
-        self.file.as_deref().map(|&(_, offset)| offset)
+        if let More::File(_, offset) = self.more.as_deref()? { Some(*offset) } else { None }
     }
 
     #[inline]
@@ -142,7 +162,7 @@ impl<K: 'static> Stream<K> {
         let completion = Completion::new(self, move |handle, outcome| {
             done(&Self::wrap(handle), outcome.during("write"));
         });
-        Write::new(data.into(), VecDeque::new(), completion).submit(self);
+        Write::new(data.into(), completion).submit(self);
     }
 
     /// As [`Stream::write`], for several buffers that are sent as one.
@@ -151,8 +171,8 @@ impl<K: 'static> Stream<K> {
         buffers: impl IntoIterator<Item = impl Into<Bytes>>,
         done: impl FnOnce(&Self, io::Result<()>) + 'static,
     ) {
-        let buffers = buffers.into_iter().map(Into::into).filter(|buffer| !buffer.is_empty());
-        Write::new(Bytes::new(), buffers.collect(), self.completion("write", done)).submit(self);
+        let buffers = buffers.into_iter().map(Into::into);
+        Write::of_buffers(buffers, self.completion("write", done)).submit(self);
     }
 
     /// Writes what the kernel takes now, with no copy and no callback, and tells how much. Fails
