@@ -27,6 +27,15 @@ pub struct Environment {
 impl Environment {
     /// Installs `packages` (such as `nodejs=26`) under `name`, unless they are there already.
     pub fn install(sh: &Shell, name: &str, packages: &[&str]) -> Result<Self> {
+        Self::create(sh, name, packages, &[])
+    }
+
+    /// As [`Environment::install`], for one package without those that it depends on.
+    pub fn install_alone(sh: &Shell, name: &str, package: &str) -> Result<Self> {
+        Self::create(sh, name, &[package], &["--no-deps"])
+    }
+
+    fn create(sh: &Shell, name: &str, packages: &[&str], flags: &[&str]) -> Result<Self> {
         let cache = match env::var_os(CACHE_VARIABLE) {
             Some(folder) => path::absolute(folder)?,
             None => workspace::target().join("conda"),
@@ -44,7 +53,7 @@ impl Environment {
                 "micromamba is needed to install packages from conda-forge: put it on PATH",
             )?;
             eprintln!("Installing {wanted} from conda-forge");
-            cmd!(sh, "micromamba create --yes --quiet --prefix {prefix}")
+            cmd!(sh, "micromamba create --yes --quiet --prefix {prefix} {flags...}")
                 .args(["--override-channels", "--channel", "conda-forge"])
                 .args(packages)
                 .quiet()

@@ -5,6 +5,7 @@ mod abi;
 mod bench;
 mod clients;
 mod conda;
+mod cross;
 #[cfg(target_os = "linux")]
 mod header;
 mod isolation;
@@ -29,6 +30,8 @@ enum Command {
     Bench(bench::Options),
     /// Check that Node.js, Neovim, CMake and uvloop behave on our library as on libuv.
     Clients(clients::Options),
+    /// Check other platforms from here: install what each needs, and run its tests.
+    Cross(cross::Options),
     /// Lint and type-check the sources that are not Rust.
     Lint(lint::Options),
     /// Run one command on our library, with only loopback and a time limit.
@@ -46,6 +49,7 @@ fn main() -> anyhow::Result<()> {
         Command::Header(options) => header::run(&sh, &options),
         Command::Bench(options) => bench::run(&sh, &options),
         Command::Clients(options) => clients::run(&sh, &options),
+        Command::Cross(options) => cross::run(&sh, &options),
         Command::Lint(options) => lint::run(&sh, &options),
         Command::With(options) => with::run(&sh, &options),
     }

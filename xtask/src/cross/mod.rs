@@ -1,0 +1,54 @@
+//! `cargo xtask cross`: the checks for other platforms, run from Linux. Each has a module.
+
+mod debian;
+mod sysroot;
+mod windows;
+
+use std::env;
+use std::path::{self, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use xshell::Shell;
+
+use crate::workspace;
+
+/// Names another folder than `target/cross` for the standard libraries that are built.
+const CACHE_VARIABLE: &str = "UVRS_CROSS_CACHE";
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Target {
+    /// Clippy for Windows, and the tests and the examples under wine.
+    Windows,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The platforms to check; all of them if none is named.
+    targets: Vec<Target>,
+    /// Instead of the checks, run cargo with these arguments, such as `-- test -p uvrs dns`.
+    #[arg(last = true)]
+    cargo: Vec<String>,
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let all = Target::value_variants();
+    for target in if options.targets.is_empty() { all } else { &options.targets } {
+        let start = Instant::now();
+        match target {
+            Target::Windows => windows::run(sh, &options.cargo),
+        }
+        .with_context(|| format!("{target:?} failed"))?;
+        println!("ok      {target:?} ({:.0?})", start.elapsed());
+    }
+    Ok(())
+}
+
+/// The folder for what outlasts a change to the sources.
+fn cache() -> Result<PathBuf> {
+    Ok(match env::var_os(CACHE_VARIABLE) {
+        Some(folder) => path::absolute(folder)?,
+        None => workspace::target().join("cross"),
+    })
+}
