@@ -17,8 +17,8 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! All of it can be awaited too, on the same loop: see [`task`], [`time`], [`net`], [`io`] and
-//! [`fs`].
+//! All of it can be awaited too, on the same loop: see [`task`], [`time`], [`net`], [`io`], [`fs`],
+//! [`process`], [`signal`] and [`watch`].
 //!
 //! ```
 //! use uvrs::net::{TcpListener, TcpStream};
@@ -46,16 +46,18 @@ mod frontend;
 pub mod fs;
 mod handle;
 mod hook;
+#[cfg(feature = "hyper")]
+pub mod hyper;
 mod immediate;
 pub mod io;
 pub mod net;
 pub mod os;
 #[cfg(unix)]
 mod poll;
-mod process;
+pub mod process;
 mod queues;
 mod random;
-mod signal;
+pub mod signal;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod stream;
@@ -77,6 +79,7 @@ pub use immediate::Immediate;
 #[cfg(unix)]
 pub use poll::FdPoll;
 pub use process::{Child, Command, Process, Stdio};
+pub use random::random;
 pub use signal::{Signal, SignalKind};
 pub use stream::{
     Listener, Local, Pipe, PipeListener, Received, Stream, Tcp, TcpListener, TcpOptions, TcpStream,
@@ -99,3 +102,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use futures_lite::{AsyncBufReadExt, AsyncReadExt, AsyncSeekExt, AsyncWriteExt, StreamExt};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide.md")]
+struct Guide;

@@ -11,6 +11,7 @@ use crate::Loop;
 use crate::callback::Callback;
 use crate::error::During;
 use crate::handle::{Handle, Source, handle_type};
+use crate::task::Reply;
 
 handle_type! {
     /// Calls back in each turn in which a descriptor is ready: libuv's poll handle.
@@ -77,6 +78,36 @@ impl FdPoll {
         self.with(|core, key| core.poll(key)?.start(interest)).during("watch a descriptor")?;
         self.source::<State>().callback.set(Box::new(callback));
         Ok(())
+    }
+
+    /// Waits until the descriptor is ready for some of `interest`, in place of any callback.
+    ///
+    /// ```
+    /// use std::io::Write;
+    /// use uvrs::{FdPoll, Interest, Loop};
+    ///
+    /// let (reader, mut writer) = std::io::pipe()?;
+    /// writer.write_all(b"hi")?;
+    /// let ready = uvrs::block_on(async {
+    ///     FdPoll::new(&Loop::current(), &reader)?.ready(Interest::READABLE).await
+    /// });
+    /// assert_eq!(ready?, Interest::READABLE);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub async fn ready(&mut self, interest: Interest) -> io::Result<Interest> {
+        struct Watching<'a>(&'a FdPoll);
+        impl Drop for Watching<'_> {
+            fn drop(&mut self) {
+                self.0.stop();
+            }
+        }
+        let ((answer, ready), _watching) = (Reply::new(), Watching(self));
+        let mut answer = Some(answer);
+        self.start(interest, move |poll, events| {
+            poll.stop();
+            answer.take().into_iter().zip([events]).for_each(|(it, events)| it.give(events));
+        })?;
+        ready.await
     }
 
     /// Stops watching.

@@ -6,6 +6,7 @@ use uvrs_core::pool::Lane;
 use uvrs_core::random;
 
 use crate::error::During;
+use crate::task::request;
 use crate::{Loop, Request};
 
 impl Loop {
@@ -40,4 +41,14 @@ impl Loop {
             callback(lp, bytes.during(format_args!("get {length} random bytes")));
         })
     }
+}
+
+/// Awaits [`Loop::random`] on the current loop.
+///
+/// ```
+/// assert_eq!(uvrs::block_on(uvrs::random(16))?.len(), 16);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub async fn random(length: usize) -> io::Result<Vec<u8>> {
+    request(|lp, it| lp.random(length, |_, bytes| it.give(bytes))).await
 }

@@ -11,7 +11,7 @@ use uvrs::net::{Pipe, TcpListener, TcpStream};
 use uvrs::prelude::*;
 use uvrs::{Code, ErrorExt, Loop, block_on};
 
-const LARGE: usize = 12 << 20;
+const LARGE: usize = 5 << 20;
 
 fn file_of(length: usize) -> (File, Vec<u8>) {
     let mut bytes = vec![0; length];

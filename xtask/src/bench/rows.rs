@@ -5,6 +5,8 @@
 pub enum Suite {
     Native,
     Node,
+    /// What only async runtimes have.
+    Tasks,
 }
 
 /// The figure that a row is judged by.
@@ -98,6 +100,11 @@ pub const ROWS: &[Row] = &[
     row("light-stat", 2, FRUGAL).by(Metric::PerCpuSecond).longer(),
     row("idle-wakeups", 100, 0.0).by(Metric::Amount("wake-ups")),
     row("tcp-idle-bytes", 4000, 128.0).by(Metric::Amount("bytes")).at_most(1),
+    tasks("task-spawn", 1_000_000, PAR).at_most(3),
+    tasks("task-yield", 1_000_000, PAR).at_most(3),
+    tasks("task-bytes", 1_000_000, 200.0).by(Metric::Amount("bytes")).at_most(1),
+    tasks("task-timer-delay", 10, 5000.0).by(Metric::Amount("µs")),
+    tasks("hyper-wrk", 100, PAR).longer().at_most(3),
     node("node-read-file", 1000, 3.0),
     node("node-stat", 1000, 3.0),
     node("node-walk", 200, 2.0),
@@ -116,6 +123,10 @@ const fn row(workload: &'static str, size: u64, target: f64) -> Row {
 
 const fn node(workload: &'static str, size: u64, target: f64) -> Row {
     Row { suite: Suite::Node, ..row(workload, size, target) }
+}
+
+const fn tasks(workload: &'static str, size: u64, target: f64) -> Row {
+    Row { suite: Suite::Tasks, ..row(workload, size, target) }
 }
 
 impl Row {

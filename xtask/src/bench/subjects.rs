@@ -26,13 +26,22 @@ pub enum Subject {
     Stock,
     /// Plain system calls.
     Bare,
+    /// Our Rust API, with async and await.
+    UvrsAsync,
+    /// tokio's current-thread runtime.
+    Tokio,
 }
 
 impl Subject {
     /// Our Rust APIs, which are held against the C figure and the fastest of the peers.
-    pub const RUST_APIS: &[Self] = &[];
+    pub const RUST_APIS: &[Self] = &[Self::UvrsAsync];
     /// Other Rust runtimes.
-    pub const RUST_PEERS: &[Self] = &[];
+    pub const RUST_PEERS: &[Self] = &[Self::Tokio];
+
+    /// Its name on the command line.
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
 }
 
 /// How a subject runs the rows of one suite.
@@ -61,9 +70,9 @@ pub fn prepare(
         let libuv = match subject {
             Subject::Ours => Some(library::snapshot(sh, &options.library.resolve(sh)?, folder)?),
             Subject::Stock => Some(stock.stock_libuv()?),
-            Subject::Bare => None,
+            Subject::Bare | Subject::UvrsAsync | Subject::Tokio => None,
         };
-        for suite in [Suite::Native, Suite::Node] {
+        for suite in [Suite::Native, Suite::Node, Suite::Tasks] {
             if !rows.iter().any(|row| row.suite == suite) {
                 continue;
             }
@@ -76,12 +85,20 @@ pub fn prepare(
                     vec![stock.program("node").into(), script.into()]
                 }
                 (Subject::Bare, Suite::Native) => vec![build_c(sh, "bare", None)?.into()],
-                (_, Suite::Node) => continue,
+                (Subject::UvrsAsync | Subject::Tokio, Suite::Tasks) => {
+                    vec![build_rust(sh)?.into(), subject.name().into()]
+                }
+                _ => continue,
             };
             programs.push(Program { subject, suite, command, libuv: libuv.clone() });
         }
     }
     Ok(programs)
+}
+
+fn build_rust(sh: &Shell) -> Result<PathBuf> {
+    cmd!(sh, "cargo build --quiet --release --package uvrs-bench").quiet().run()?;
+    Ok(workspace::target().join("release/uvrs-bench"))
 }
 
 /// Compiles `bench/c/NAME` with the harness, unless the program is newer than its sources.

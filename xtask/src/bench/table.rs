@@ -4,7 +4,7 @@ use comfy_table::presets::ASCII_MARKDOWN;
 use comfy_table::{CellAlignment, Table};
 
 use super::outcome::{Outcome, geometric_mean};
-use super::rows::Metric;
+use super::rows::{Metric, Suite};
 use super::subjects::Subject::{self, Bare, Ours, Stock};
 
 /// The least that a Rust API keeps of the C figure, and of its fastest peer's.
@@ -18,12 +18,12 @@ pub fn render(outcomes: &[Outcome]) -> String {
 
 /// One line to show as soon as a row is measured.
 pub fn progress(outcome: &Outcome) -> String {
-    format!(
-        "{:<26}{:>10}{:>8}",
-        outcome.row.name(),
-        score(outcome, Ours),
-        times(outcome.times_stock())
-    )
+    let (subject, others) = match outcome.row.suite {
+        Suite::Tasks => (Subject::UvrsAsync, Subject::RUST_PEERS),
+        _ => (Ours, &[Stock][..]),
+    };
+    let (score, ratio) = (score(outcome, subject), times(outcome.ratio(subject, others)));
+    format!("{:<26}{score:>10}{ratio:>8}", outcome.row.name())
 }
 
 fn against_stock(outcomes: &[Outcome]) -> String {
@@ -41,7 +41,7 @@ fn against_stock(outcomes: &[Outcome]) -> String {
         "MiB ours",
         "MiB stock",
     ];
-    let lines = outcomes.iter().map(|outcome| {
+    let lines = outcomes.iter().filter(|it| it.row.suite != Suite::Tasks).map(|outcome| {
         let (unit, target) = match outcome.row.metric {
             Metric::PerSecond => ("per s", times(Some(outcome.target))),
             Metric::PerCpuSecond => ("per CPU s", times(Some(outcome.target))),
@@ -96,10 +96,18 @@ fn rust(outcomes: &[Outcome]) -> Option<String> {
         lines.iter_mut().zip(&outcomes).for_each(|(line, outcome)| line.push(cell(outcome)));
         means.push(times(mean));
     };
-    let name = |subject: Subject| format!("{subject:?}").to_lowercase();
     for &subject in &subjects {
-        column(name(subject), &|outcome| score(outcome, subject), None);
+        column(subject.name(), &|outcome| score(outcome, subject), None);
     }
+    let limit = |outcome: &Outcome| match outcome.row.metric {
+        Metric::Amount(unit) => {
+            let over = |&api| outcome.score(api).is_some_and(|amount| amount > outcome.target);
+            let verdict = if Subject::RUST_APIS.iter().any(over) { "over: " } else { "" };
+            format!("{verdict}{} {unit}", outcome.target)
+        }
+        _ => String::new(),
+    };
+    column("limit".into(), &limit, None);
     for (title, others, target) in RUST_TARGETS {
         for &api in Subject::RUST_APIS {
             let cell = |outcome: &Outcome| match outcome.ratio(api, others) {
@@ -107,7 +115,7 @@ fn rust(outcomes: &[Outcome]) -> Option<String> {
                 ratio => times(ratio),
             };
             let mean = geometric_mean(outcomes.iter().filter_map(|of| of.ratio(api, others)));
-            column(format!("{} / {title}", name(api)), &cell, mean);
+            column(format!("{} / {title}", api.name()), &cell, mean);
         }
     }
     lines.push(means);

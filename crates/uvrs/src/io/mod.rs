@@ -4,6 +4,7 @@
 //! methods, such as `read` and `write_all`, come with the [prelude](crate::prelude).
 
 mod listener;
+mod standard;
 mod stream;
 
 #[doc(no_inline)]
@@ -12,4 +13,5 @@ pub use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 pub use futures_lite::io::{BufReader, BufWriter, copy};
 
 pub use self::listener::AsyncListener;
+pub use self::standard::{stderr, stdin, stdout};
 pub use self::stream::{AsyncStream, ReadHalf, WriteHalf};

@@ -7,6 +7,7 @@ mod lookup;
 mod per_core;
 mod pipe;
 mod tcp;
+mod udp;
 
 use std::io;
 
@@ -14,6 +15,7 @@ pub use self::lookup::{Endpoint, lookup_addr, lookup_host};
 pub use self::per_core::PerCore;
 pub use self::pipe::{Pipe, PipeListener};
 pub use self::tcp::{TcpListener, TcpStream};
+pub use self::udp::UdpSocket;
 use crate::io::AsyncStream;
 use crate::task::{Answer, Reply};
 use crate::{Handle, Loop, Stream};

@@ -1,5 +1,6 @@
 //! Child processes.
 
+mod awaited;
 mod command;
 mod output;
 mod stdio;
@@ -12,6 +13,7 @@ use std::process::ExitStatus;
 
 use uvrs_core::Notice;
 
+pub use self::awaited::AsyncChild;
 pub use self::command::Command;
 pub use self::stdio::Stdio;
 use crate::error::{Code, During};

@@ -12,6 +12,7 @@
 
 mod block_on;
 mod current;
+mod events;
 mod executor;
 mod join;
 mod remote;
@@ -24,6 +25,8 @@ use std::task::Poll;
 #[doc(no_inline)]
 pub use futures_channel::oneshot;
 
+pub use self::events::Events;
+pub(crate) use self::events::Feed;
 pub(crate) use self::executor::{Executor, Runnable};
 pub use self::join::{JoinError, JoinHandle};
 pub use self::remote::Remote;

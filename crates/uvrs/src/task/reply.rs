@@ -25,11 +25,16 @@ impl<T> Answer<T> {
 pub(crate) struct Reply<T>(oneshot::Receiver<io::Result<T>>);
 
 impl<T> Reply<T> {
+    pub fn new() -> (Answer<T>, Reply<T>) {
+        let (sender, receiver) = oneshot::channel();
+        (Answer(sender), Reply(receiver))
+    }
+
     /// Has `start` make a request now.
     pub fn to<R>(start: impl FnOnce(Answer<T>) -> R) -> Reply<T> {
-        let (sender, receiver) = oneshot::channel();
-        start(Answer(sender));
-        Reply(receiver)
+        let (answer, reply) = Reply::new();
+        start(answer);
+        reply
     }
 }
 

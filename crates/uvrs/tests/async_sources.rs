@@ -1,0 +1,143 @@
+//! UDP, children, signals, watchers and standard streams from tasks.
+
+use std::io::ErrorKind;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_lite::future::poll_once;
+use uvrs::net::UdpSocket;
+use uvrs::prelude::*;
+use uvrs::task::yield_now;
+use uvrs::udp::Transmit;
+use uvrs::watch::{FsEvent, watch, watch_stat};
+use uvrs::{Loop, block_on, spawn};
+
+async fn udp() -> UdpSocket {
+    UdpSocket::bind("127.0.0.1:0").await.unwrap()
+}
+
+#[test]
+fn datagrams_outlast_dropped_receives_and_are_shared_among_tasks() {
+    block_on(async {
+        let (server, client) = (Rc::new(udp().await), udp().await);
+        client.connect(server.local_addr().unwrap()).await.unwrap();
+        for number in 0..20 {
+            assert!(poll_once(server.recv(&mut [0])).await.is_none());
+            client.send(&[number]).await.unwrap();
+            for _ in 0..number % 3 {
+                yield_now().await;
+            }
+            assert_eq!(server.recv_datagram(&mut [0; 4]).await.unwrap().data, [number]);
+        }
+        let receivers = [(); 3].map(|()| {
+            let server = server.clone();
+            spawn(async move { server.recv_datagram(&mut [0; 4]).await.unwrap().data.to_vec() })
+        });
+        yield_now().await;
+        client
+            .transmit(b"aabbc", Transmit { segment_size: Some(2), ..Transmit::default() })
+            .await
+            .unwrap();
+        let mut parts = Vec::new();
+        for receiver in receivers {
+            parts.push(receiver.await.unwrap());
+        }
+        parts.sort();
+        assert_eq!(parts, [&b"aa"[..], b"bb", b"c"]);
+    });
+}
+
+#[test]
+fn a_receive_ends_with_a_refusal_or_with_the_closing_of_its_socket() {
+    block_on(async {
+        // A socket that is connected elsewhere holds the port, and refuses this client.
+        let (deaf, client) = (udp().await, Rc::new(udp().await));
+        deaf.connect(deaf.local_addr().unwrap()).await.unwrap();
+        client.connect(deaf.local_addr().unwrap()).await.unwrap();
+        let receive = || {
+            let client = client.clone();
+            spawn(async move { client.recv(&mut [0]).await.unwrap_err() })
+        };
+        let refused = receive();
+        yield_now().await;
+        client.send(b"x").await.unwrap();
+        assert_eq!(refused.await.unwrap().kind(), ErrorKind::ConnectionRefused);
+        let closed = receive();
+        yield_now().await;
+        client.handle().close();
+        assert_ne!(closed.await.unwrap().kind(), ErrorKind::ConnectionRefused);
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn a_wait_can_be_dropped_and_a_dropped_child_leaves_no_handle() {
+    use uvrs::process::{Command, Stdio};
+    let lp = Loop::new().unwrap();
+    lp.block_on(async {
+        let mut cat = Command::new("cat").stdin(Stdio::piped()).spawn_async().unwrap();
+        let input = cat.stdin.take();
+        assert!(poll_once(cat.wait()).await.is_none());
+        drop(input);
+        assert!(cat.wait().await.unwrap().success() && cat.wait().await.unwrap().success());
+
+        let mut sleeper = Command::new("sleep");
+        assert!(poll_once(sleeper.arg("600").kill_on_close(true).output_async()).await.is_none());
+        let missing = Command::new("no such program").status_async().await;
+        assert_eq!(missing.unwrap_err().kind(), ErrorKind::NotFound);
+    });
+    lp.run();
+    assert_eq!(lp.handles(), []);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_that_comes_between_waits_is_kept() {
+    use uvrs::signal::{SignalKind, signal};
+    block_on(async {
+        let [mut early, mut late] = [(); 2].map(|()| signal(SignalKind::USER1).unwrap());
+        assert!(poll_once(late.next()).await.is_none());
+        SignalKind::USER1.send_to(std::process::id()).unwrap();
+        early.next().await.unwrap();
+        yield_now().await;
+        assert_eq!(poll_once(late.next()).await, Some(Some(())));
+    });
+}
+
+#[test]
+fn changes_wait_for_the_task_and_end_with_their_handle() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("new");
+    block_on(async {
+        let mut changes = watch(&folder).unwrap();
+        let mut looks = watch_stat(&path, Duration::from_millis(1)).unwrap();
+        assert_eq!(looks.try_next().await.unwrap_err().kind(), ErrorKind::NotFound);
+        uvrs::fs::create_dir(&path).await.unwrap();
+        assert!(looks.try_next().await.unwrap().unwrap().current.is_dir());
+        assert_eq!(changes.try_next().await.unwrap(), Some(FsEvent::Renamed("new".into())));
+        let rest = spawn(changes.count());
+        yield_now().await;
+        Loop::current().handles().iter().for_each(|handle| handle.close());
+        assert_eq!(rest.await.unwrap(), 0);
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn an_inherited_stream_is_read_without_blocking_the_loop() {
+    use std::io::{Seek, Write};
+    use uvrs::StdStream;
+    use uvrs::io::AsyncStream;
+    block_on(async {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        let mut input = AsyncStream::from(StdStream::open(&Loop::current(), &reader).unwrap());
+        writer.write_all(b"full").unwrap();
+        input.read_exact(&mut [0; 4]).await.unwrap();
+        assert!(poll_once(input.read(&mut [0; 4])).await.is_none());
+
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&[7; 100_000]).and_then(|()| file.rewind()).unwrap();
+        let input = AsyncStream::from(StdStream::open(&Loop::current(), &file).unwrap());
+        assert_eq!(uvrs::io::copy(input, futures_lite::io::sink()).await.unwrap(), 100_000);
+    });
+}

@@ -1,0 +1,62 @@
+//! hyper's client and server on one loop.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use hyper::body::{Body, Incoming};
+use hyper::client::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper::{Request, Response};
+use uvrs::hyper::{Executor, Io, server};
+use uvrs::net::Pipe;
+use uvrs::prelude::*;
+use uvrs::{block_on, spawn};
+
+/// A connection to a server that sends each request's body back.
+fn echo() -> Io<Pipe> {
+    let (client, connection) = Pipe::duplex().unwrap();
+    let service = service_fn(async |request: Request<Incoming>| {
+        Response::builder().body(request.into_body())
+    });
+    spawn(async move { server().serve_connection(Io(connection), service).await });
+    Io(client)
+}
+
+async fn collect(mut body: Incoming) -> Vec<u8> {
+    let frames = futures_lite::stream::poll_fn(|cx| Pin::new(&mut body).poll_frame(cx));
+    frames.map(|frame| frame.unwrap().into_data().unwrap()).collect::<Vec<_>>().await.concat()
+}
+
+#[test]
+fn a_large_body_goes_there_and_back_in_both_versions() {
+    let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(1 << 20).collect();
+    let request = || Request::post("http://localhost/").body(text.clone()).unwrap();
+    block_on(async {
+        let (mut client, connection) = http1::handshake(echo()).await.unwrap();
+        spawn(connection);
+        assert!(
+            collect(client.send_request(request()).await.unwrap().into_body()).await
+                == text.as_bytes()
+        );
+
+        let (mut client, connection) = http2::handshake(Executor, echo()).await.unwrap();
+        spawn(connection);
+        assert!(
+            collect(client.send_request(request()).await.unwrap().into_body()).await
+                == text.as_bytes()
+        );
+    });
+}
+
+#[test]
+fn hyper_times_out_a_slow_request_by_the_loop() {
+    let error = block_on(async {
+        let (mut client, connection) = Pipe::duplex().unwrap();
+        client.write_all(b"GET / HTTP/1.1\r\n").await.unwrap();
+        let mut server = server();
+        server.http1().header_read_timeout(Duration::from_millis(5));
+        let service = service_fn(async |_| Response::builder().body(String::new()));
+        server.serve_connection(Io(connection), service).await.unwrap_err()
+    });
+    assert!(error.downcast_ref::<hyper::Error>().unwrap().is_timeout());
+}
