@@ -31,6 +31,9 @@ pub(crate) struct Node<S: ?Sized = dyn Source> {
     holders: Cell<usize>,
     /// A copy of the core's, which spares a timer's restart a look at its slot.
     active: Cell<bool>,
+    /// How many requests that the core has refused are yet to call back.
+    refusals: Cell<u32>,
+    /// Queues the close callbacks as next-ticks, so that a panic in one does not lose the rest.
     on_close: Cell<Option<Task>>,
     source: S,
 }
@@ -54,9 +57,13 @@ impl Node {
     }
 
     pub fn closed(&self) {
-        let callback = self.on_close.take();
+        let on_close = self.on_close.take();
         self.source.release();
-        callback.into_iter().for_each(|callback| callback(&self.lp));
+        match on_close {
+            Some(on_close) if self.refusals.get() > 0 => self.lp.defer(on_close),
+            Some(on_close) => on_close(&self.lp),
+            None => {}
+        }
     }
 }
 
@@ -97,7 +104,12 @@ impl Completion {
 
     /// Reports a refusal as any other failure is: later, from the loop.
     pub fn refuse(self, code: Code) {
-        self.handle.clone().event_loop().defer(move |_| self.report(Err(code)));
+        let node = self.handle.node.clone();
+        node.refusals.update(|refusals| refusals + 1);
+        node.lp.defer(move |_| {
+            self.handle.node.refusals.update(|refusals| refusals - 1);
+            self.report(Err(code));
+        });
     }
 }
 
@@ -130,8 +142,8 @@ impl Handle {
 
     #[inline]
     fn detached(lp: &Loop, source: impl Source) -> Handle {
-        let (key, holders, active, on_close) = Default::default();
-        Handle::from_node(Rc::new(Node { lp: lp.to_ref(), key, holders, active, on_close, source }))
+        let (lp, (key, holders, active, refusals, on_close)) = (lp.to_ref(), Default::default());
+        Handle::from_node(Rc::new(Node { lp, key, holders, active, refusals, on_close, source }))
     }
 
     #[inline]
@@ -240,18 +252,17 @@ impl Handle {
     }
 
     /// Closes the handle, and runs `callback` in the close phase, after the callbacks of its
-    /// requests. If it has closed already, the callback still runs.
+    /// requests. If one of those was refused and has yet to say so, both come in the next poll
+    /// phase. If the handle has closed already, the callback still runs.
     pub fn close_then(&self, callback: impl FnOnce(&Loop) + 'static) {
         if self.status().is_none() {
             return self.node.lp.defer(callback);
         }
-        self.node.on_close.set(Some(match self.node.on_close.take() {
-            None => Box::new(callback),
-            Some(earlier) => Box::new(move |lp| {
-                earlier(lp);
-                callback(lp);
-            }),
-        }));
+        let earlier = self.node.on_close.take();
+        self.node.on_close.set(Some(Box::new(move |lp| {
+            earlier.into_iter().for_each(|earlier| earlier(lp));
+            lp.next_tick(callback);
+        })));
         self.close();
     }
 

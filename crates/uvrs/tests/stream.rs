@@ -237,3 +237,27 @@ fn a_passed_connection_works_after_the_sender_has_closed_its_own() {
     lp.run();
     assert_eq!(received.take().unwrap(), b"passed");
 }
+
+#[test]
+fn a_refused_write_calls_back_before_the_close_callback() {
+    let (lp, log) = (Loop::new().unwrap(), Log::default());
+    let ((reader, _writer), written, closed) = (Pipe::pair(&lp).unwrap(), log.clone(), log.clone());
+    // From the check phase, the close phase comes before the next poll.
+    lp.set_immediate(move |_| {
+        reader.write("x", move |_, result| written.borrow_mut().push(result.unwrap_err().code()));
+        reader.close_then(move |_| closed.borrow_mut().push(None));
+    });
+    lp.run();
+    assert_eq!(log.take(), [Some(Code::EPIPE), None]);
+}
+
+#[test]
+fn a_panic_in_one_close_callback_does_not_lose_the_next() {
+    let (lp, called) = (Loop::new().unwrap(), Rc::new(Cell::new(false)));
+    let ((reader, _writer), flag) = (Pipe::pair(&lp).unwrap(), called.clone());
+    reader.close_then(|_| std::panic::resume_unwind(Box::new(())));
+    reader.close_then(move |_| flag.set(true));
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| lp.run())).is_err());
+    lp.run();
+    assert!(called.get());
+}
