@@ -11,6 +11,7 @@ mod header;
 mod isolation;
 mod library;
 mod lint;
+mod sim;
 mod with;
 mod workspace;
 
@@ -34,6 +35,8 @@ enum Command {
     Cross(cross::Options),
     /// Lint and type-check the sources that are not Rust.
     Lint(lint::Options),
+    /// Run random programs on the simulator, one for each seed.
+    Sim(sim::Options),
     /// Run one command on our library, with only loopback and a time limit.
     With(with::Options),
 }
@@ -51,6 +54,7 @@ fn main() -> anyhow::Result<()> {
         Command::Clients(options) => clients::run(&sh, &options),
         Command::Cross(options) => cross::run(&sh, &options),
         Command::Lint(options) => lint::run(&sh, &options),
+        Command::Sim(options) => sim::run(&sh, &options),
         Command::With(options) => with::run(&sh, &options),
     }
 }

@@ -72,6 +72,16 @@ impl<F: Frontend> Context<F> {
         if self.os.is_simulated() { Err(Error::ENOTSUP) } else { Ok(()) }
     }
 
+    /// Checks that a descriptor from elsewhere can be given to a handle: `EEXIST` if another is
+    /// waiting on it.
+    pub fn ensure_untaken(&mut self, fd: Fd) -> Result<()> {
+        // A real descriptor can have the index of a simulated one. The simulator refuses it.
+        if self.os.is_simulated() {
+            self.os.probe(fd)?;
+        }
+        if self.watches.is_taken(fd, Key::default()) { Err(Error::EEXIST) } else { Ok(()) }
+    }
+
     /// Stops watching `fd` for `key` at once, and voids its events that are already fetched.
     pub fn unwatch(&mut self, fd: Fd, key: Key) {
         self.watches.release(&mut *self.os, fd, key);

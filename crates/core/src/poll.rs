@@ -15,9 +15,7 @@ pub struct Poll {
 impl<F: Frontend> Core<F> {
     /// Adds a poll handle, and makes `fd` non-blocking. The descriptor stays the caller's.
     pub fn add_poll(&mut self, data: F::Data, fd: Fd) -> Result<Key> {
-        if self.cx.watches.is_taken(fd, Key::default()) {
-            return Err(Error::EEXIST);
-        }
+        self.cx.ensure_untaken(fd)?;
         // The probe must not meet a registration that a stopped stream has yet to withdraw.
         self.cx.watches.flush(&mut *self.cx.os, &mut self.cx.visits);
         self.cx.os.probe(fd)?;

@@ -220,9 +220,7 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     /// the stream's writes.
     pub(crate) fn open_as(&mut self, fd: Fd, nonblocking: bool) -> Result<()> {
         self.ensure_open()?;
-        if self.cx.watches.is_taken(fd, Key::default()) {
-            return Err(Error::EEXIST);
-        }
+        self.cx.ensure_untaken(fd)?;
         let description = self.cx.os.describe(fd)?;
         if nonblocking {
             self.cx.os.set_nonblocking(fd, true)?;

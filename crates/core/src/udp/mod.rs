@@ -132,9 +132,7 @@ impl<F: Frontend> View<'_, F, Box<Udp<F>>> {
         if self.state.socket.is_some() {
             return Err(Error::EBUSY);
         }
-        if self.cx.watches.is_taken(fd, Key::default()) {
-            return Err(Error::EEXIST);
-        }
+        self.cx.ensure_untaken(fd)?;
         let os = &mut *self.cx.os;
         os.set_nonblocking(fd, true)?;
         let family = os.local_address(fd).ok().and_then(|it| it.family()).unwrap_or(Family::V4);

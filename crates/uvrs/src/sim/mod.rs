@@ -34,6 +34,7 @@ use uvrs_sim::{Machine, Settings};
 pub(crate) use self::pool::cancel;
 pub use self::simulator::Simulator;
 use crate::Loop;
+use crate::work::describe_panic;
 
 const SEED_VARIABLE: &str = "UVRS_SIM_SEED";
 const LOG_VARIABLE: &str = "UVRS_SIM_LOG";
@@ -187,6 +188,22 @@ impl Simulation {
         }
     }
 
+    /// As [`Simulation::run`], for a future. Tasks that are left when it ends are dropped.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use uvrs::time::{sleep, timeout};
+    ///
+    /// uvrs::sim::Simulation::new().block_on(async || {
+    ///     let day = sleep(Duration::from_secs(86_400));
+    ///     assert!(timeout(Duration::from_secs(3600), day).await.is_err());
+    /// });
+    /// ```
+    #[track_caller]
+    pub fn block_on(&self, mut scenario: impl AsyncFnMut()) {
+        self.run(|lp| lp.block_on(scenario()));
+    }
+
     /// Runs `scenario` with just this seed, whatever the environment says, and gives its result.
     ///
     /// ```
@@ -211,7 +228,9 @@ impl Simulation {
         outcome.map_err(|payload| {
             let reason = match payload.downcast::<uvrs_sim::Halt>() {
                 Ok(halt) => halt.0,
-                Err(payload) => crate::WorkError::Panicked(payload).to_string(),
+                Err(payload) => {
+                    fmt::from_fn(|f| describe_panic(f, "program", &*payload)).to_string()
+                }
             };
             Failure { seed, elapsed: machine.elapsed(), reason }
         })

@@ -40,6 +40,8 @@ struct Simulated(Errand<Job>);
 
 impl uvrs_sim::Job for Simulated {
     fn run(&mut self) {
+        // As on a thread of the pool: the loop is in the midst of a poll, and can't be used.
+        let _left = crate::task::leave();
         self.0.job.run();
     }
 

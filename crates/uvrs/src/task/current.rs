@@ -18,6 +18,12 @@ fn replace(lp: Option<LoopRef>) -> Option<LoopRef> {
     ManuallyDrop::into_inner(CURRENT.replace(ManuallyDrop::new(lp)))
 }
 
+/// Makes no loop current, for as long as the result is kept.
+#[cfg(feature = "sim")]
+pub(crate) fn leave() -> Entered {
+    Entered(replace(None))
+}
+
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {

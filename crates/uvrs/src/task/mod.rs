@@ -25,6 +25,8 @@ use std::task::Poll;
 #[doc(no_inline)]
 pub use futures_channel::oneshot;
 
+#[cfg(feature = "sim")]
+pub(crate) use self::current::leave;
 pub use self::events::Events;
 pub(crate) use self::events::Feed;
 pub(crate) use self::executor::{Executor, Runnable};
