@@ -242,6 +242,10 @@ pub unsafe extern "C" fn uv_backend_fd(loop_: *const uv_loop_t) -> c_int {
 pub unsafe extern "C" fn uv_backend_timeout(loop_: *const uv_loop_t) -> c_int {
     // SAFETY: libuv's contract.
     let Ok(core) = (unsafe { core(loop_) }) else { return 0 };
+    // As in libuv, an embedder is told to run a new loop before it first sleeps.
+    if core.metrics().turns == 0 {
+        return 0;
+    }
     core.backend_timeout().map_or(-1, |timeout| {
         timeout.as_nanos().div_ceil(1_000_000).try_into().unwrap_or(c_int::MAX)
     })

@@ -54,7 +54,10 @@ impl<F: Frontend> Kind<F> for View<'_, F, Poll> {
         visit.stage = Stage::Done;
         let result = match visit.cause {
             _ if !self.head.active => return None,
-            // sysfs announces a change with both of these.
+            // sysfs announces a change with both of these, and a socket its error queue with one.
+            Cause::Ready(Interest::ERROR) if self.state.wanted.contains(Interest::PRIORITIZED) => {
+                Ok(self.state.wanted)
+            }
             Cause::Ready(events)
                 if events.contains(Interest::ERROR) && !events.contains(Interest::PRIORITIZED) =>
             {

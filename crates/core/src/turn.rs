@@ -196,6 +196,8 @@ impl<F: Frontend> Core<F> {
     #[inline]
     fn enter_close(&mut self) -> Step {
         if !self.closing.is_empty() {
+            // This phase ends whatever its handles had left for the pending phase.
+            self.cx.pending.retain(|&key| self.handles.get(key).is_some_and(|it| !it.head.closing));
             self.closing_now.append(&mut self.closing);
         }
         Step::Close

@@ -5,6 +5,7 @@ use std::time::Duration;
 use uvrs_sys::{Os, Ready, Result, Time};
 
 use crate::context::Cause;
+use crate::handle::{Handle, State};
 use crate::hook::HookKind;
 use crate::spin::{self, Spinner};
 use crate::{Core, Event, Frontend, Key};
@@ -19,8 +20,8 @@ pub(crate) struct Waiter {
     ready: Vec<Ready>,
     /// How many of `ready` have been handed on.
     taken: usize,
-    /// Woken handles by age, while they are being sorted.
-    woken: Vec<(u32, Key)>,
+    /// Woken handles by age, with signals last as in libuv, while they are being sorted.
+    woken: Vec<((bool, u32), Key)>,
     spinner: Spinner,
     /// Whether this run has yet to ask the poller.
     pub first: bool,
@@ -185,7 +186,9 @@ impl<F: Frontend> Core<F> {
         self.cx.inbox.collect(|token| {
             let key = Key::from_bits(token);
             match self.handles.get(key) {
-                Some(handle) => woken.push((handle.head.born, key)),
+                Some(Handle { head, state }) => {
+                    woken.push(((matches!(state, State::Signal(_)), head.born), key));
+                }
                 None => self.jobs.collect(token),
             }
         });

@@ -77,7 +77,7 @@ pub unsafe extern "C" fn uv_tcp_keepalive_ex(
     let [idle, interval] = [idle, intvl].map(|seconds| Duration::from_secs(seconds.into()));
     let keepalive = (on != 0).then_some(Keepalive { idle, interval, probes: cnt });
     // SAFETY: libuv's contract.
-    status(unsafe { with_stream(handle, Error::EBADF, |stream| stream.set_keepalive(keepalive)) })
+    status(unsafe { with_stream(handle, Error::EBADF, |it| it.set_keepalive_leniently(keepalive)) })
 }
 
 /// Tunes accepting on Windows. Here it has no effect.

@@ -319,3 +319,22 @@ TEST_DIFFERENCE(a_queued_handle_is_passed_even_if_it_closes_meanwhile) {
   CHECK_EQ(read(peer, trace, 2), 1);
   free(filler.base);
 }
+
+static int keeps_alive(uv_tcp_t* tcp) {
+  int fd, on;
+  CHECK_OK(uv_fileno(HANDLE(tcp), &fd));
+  CHECK_OK(getsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, &(socklen_t){sizeof on}));
+  return on;
+}
+
+TEST(keep_alive_with_no_delay_is_still_turned_on) {
+  uv_tcp_t early;
+  connect_stream();
+  CHECK_EQ(uv_tcp_keepalive(&stream, 1, 0), UV_EINVAL);
+  CHECK(keeps_alive(&stream));
+  CHECK_OK(uv_tcp_init(uv_default_loop(), &early));
+  CHECK_OK(uv_tcp_keepalive(&early, 1, 0));
+  address.sin_port = 0;
+  CHECK_OK(uv_tcp_bind(&early, (void*) &address, 0));
+  CHECK(keeps_alive(&early));
+}

@@ -145,6 +145,11 @@ impl<F: Frontend> Stream<F> {
         self.extra.as_ref().and_then(|extra| extra.delayed).map_or(Ok(()), Err)
     }
 
+    /// A pipe's failure to connect says nothing about its addresses.
+    fn delayed_tcp_error(&self) -> Result<()> {
+        if self.kind == StreamKind::Tcp { self.delayed_error() } else { Ok(()) }
+    }
+
     /// The descriptor, for a read or a write.
     #[inline]
     fn usable_fd(&self) -> Result<Fd> {
@@ -263,13 +268,13 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
 
     /// The socket's own address.
     pub fn local_address(&mut self) -> Result<Address> {
-        self.state.delayed_error()?;
+        self.state.delayed_tcp_error()?;
         self.cx.os.local_address(self.descriptor()?)
     }
 
     /// The address of the socket's peer.
     pub fn peer_address(&mut self) -> Result<Address> {
-        self.state.delayed_error()?;
+        self.state.delayed_tcp_error()?;
         self.cx.os.peer_address(self.descriptor()?)
     }
 
@@ -283,7 +288,10 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             Intake::Drained | Intake::Flowing => true,
             Intake::Listening => !stream.has(|extra| !extra.incoming.is_empty()),
         };
-        let waits = |it: &Extra<F>| it.connect.is_some() || it.shutdown.is_some() || it.awaits_room;
+        // The pending phase reports a connect that has failed already, and shuts down.
+        let dials = |it: &Extra<F>| it.connect.is_some() && it.delayed.is_none();
+        let ends = |it: &Extra<F>| it.shutdown.is_some() && !self.head.pending;
+        let waits = |it: &Extra<F>| dials(it) || ends(it) || it.awaits_room;
         let writes = (!stream.queue.is_empty() || stream.has(waits)) && !stream.awaits_transfer();
         let mut wanted = Interest::empty();
         wanted.set(Interest::READABLE, reads);
@@ -369,7 +377,7 @@ impl<F: Frontend> Kind<F> for View<'_, F, Stream<F>> {
                 Event::Connected(request, cancelled)
             } else {
                 self.cancel_writes();
-                match self.state.written.pop() {
+                match self.take_written() {
                     Some(request) => Event::Written(request),
                     None => Event::ShutDown(self.state.extra.as_mut()?.shutdown.take()?, cancelled),
                 }

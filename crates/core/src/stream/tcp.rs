@@ -8,6 +8,10 @@ use super::Stream;
 use crate::handle::Kind;
 use crate::{Change, Frontend, View};
 
+/// What libuv gives a socket that was asked for keep-alive before it was opened.
+const USUAL_KEEPALIVE: Keepalive =
+    Keepalive { idle: Duration::from_secs(60), interval: Duration::from_secs(1), probes: 10 };
+
 /// How a socket is bound.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BindOptions {
@@ -65,6 +69,20 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             None => self.state.extra().keepalive = keepalive,
         }
         Ok(())
+    }
+
+    /// As `set_keepalive`, but a setting with a zero in it still turns probes on, as in libuv.
+    /// Node.js gives one by default, and ignores the error.
+    pub fn set_keepalive_leniently(&mut self, keepalive: Option<Keepalive>) -> Result<()> {
+        let zeros = Keepalive { idle: Duration::ZERO, interval: Duration::ZERO, probes: 0 };
+        match (self.set_keepalive(keepalive), self.state.fd) {
+            // The kernel refuses the first of the times, and keeps its own.
+            (Err(Error::EINVAL), Some(fd)) => {
+                self.cx.os.set_option(fd, SocketOption::Keepalive(Some(zeros)))
+            }
+            (Err(Error::EINVAL), None) => self.set_keepalive(Some(USUAL_KEEPALIVE)),
+            (result, _) => result,
+        }
     }
 
     pub(super) fn apply_tcp_options(&mut self, fd: Fd) -> Result<()> {

@@ -30,7 +30,7 @@ pub trait WriteRequest {
     fn file_offset(&self) -> Option<u64> {
         None
     }
-    /// Records how the write has ended.
+    /// Records how the write has ended. It leaves [`WriteRequest::remaining`] as it is.
     fn finish(&mut self, outcome: Result<()>);
 }
 
@@ -70,7 +70,9 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             Err(error) => return Refused::because(error, request),
         }
         self.cx.begin_request();
-        let first = self.state.queue.is_empty() && !self.state.is_connecting();
+        // A write that has failed holds back those after it until the program has heard of it.
+        let behind_failure = self.state.queue.is_empty() && self.state.queued > length;
+        let first = self.state.queue.is_empty() && !behind_failure && !self.state.is_connecting();
         self.state.queue.push(request);
         if first {
             match self.join_burst(length, F::BURSTS) {
@@ -81,6 +83,9 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             self.send_queue(false);
         } else if self.state.queued >= GATHER_BYTES {
             self.release_gathered_writes();
+        }
+        if behind_failure {
+            self.refresh();
         }
         Ok(())
     }
@@ -95,7 +100,7 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         if !self.state.queue.is_empty() {
             self.release_held_writes();
         }
-        if self.state.is_connecting() || !self.state.queue.is_empty() {
+        if self.state.is_connecting() || self.state.queued > 0 {
             return Err(Error::EAGAIN);
         }
         // One call takes as many slices as the kernel does, so that a short count means "full".
@@ -131,9 +136,10 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
                     taken < offered
                 }
                 Err(Error::EAGAIN) => true,
+                // The program hears of it, and usually closes the stream, before the next is tried.
                 Err(error) => {
                     self.finish_write(Err(error));
-                    false
+                    break;
                 }
             };
             let wait = |fd| self.cx.os.block_until_writable(fd).is_ok();
@@ -186,7 +192,6 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     #[inline]
     pub(super) fn finish_write(&mut self, outcome: Result<()>) {
         if let Some(mut request) = self.state.queue.pop() {
-            self.set_queued(self.state.queued - request.remaining());
             request.finish(outcome);
             self.state.written.push(request);
             self.state.written_count += 1;
@@ -194,6 +199,17 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
                 self.defer();
             }
         }
+    }
+
+    /// Takes the oldest ended write for its event. Until now, its unsent bytes counted as queued.
+    #[inline]
+    pub(super) fn take_written(&mut self) -> Option<F::Write> {
+        let request = self.state.written.pop()?;
+        self.state.written_count -= 1;
+        if request.remaining() > 0 {
+            self.set_queued(self.state.queued - request.remaining());
+        }
+        Some(request)
     }
 
     pub(super) fn cancel_writes(&mut self) {
@@ -208,10 +224,9 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     #[inline]
     pub(super) fn next_written(&mut self, visit: &mut Visit, left: u32) -> Option<Event<F>> {
         if left > 0
-            && let Some(request) = self.state.written.pop()
+            && let Some(request) = self.take_written()
         {
             visit.stage = Stage::Completing(left - 1);
-            self.state.written_count -= 1;
             self.cx.end_request();
             return Some(Event::Written(request));
         }
@@ -236,11 +251,12 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         }
         extra.fault = None;
         let ready = drained && extra.connect.is_none();
-        let (fd, request) = (self.state.fd?, extra.shutdown.take_if(|_| ready)?);
+        let request = extra.shutdown.take_if(|_| ready)?;
+        let outcome = self.state.fd.map_or(Err(Error::ECANCELED), |fd| self.cx.os.shutdown(fd));
         self.state.tidy();
         self.refresh();
         self.cx.end_request();
-        Some(Event::ShutDown(request, self.cx.os.shutdown(fd)))
+        Some(Event::ShutDown(request, outcome))
     }
 
     /// Ends the sending side once everything queued has been written.

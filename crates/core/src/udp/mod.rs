@@ -49,6 +49,8 @@ pub struct Udp<F: Frontend> {
     /// The number and the bytes of the sends in both queues.
     unreported: usize,
     unreported_bytes: usize,
+    /// Whether the callback of a send is running.
+    reporting: bool,
     offload: Offload,
     /// Why the poller refused the descriptor, during the visit that says so.
     fault: Option<Error>,
@@ -67,6 +69,7 @@ impl<F: Frontend> Core<F> {
             sent_count: 0,
             unreported: 0,
             unreported_bytes: 0,
+            reporting: false,
             offload: Offload::default(),
             fault: None,
         };
@@ -224,6 +227,7 @@ impl<F: Frontend> View<'_, F, Box<Udp<F>>> {
 impl<F: Frontend> Kind<F> for View<'_, F, Box<Udp<F>>> {
     #[inline]
     fn serve(&mut self, visit: &mut Visit) -> Option<Event<F>> {
+        self.state.reporting = false;
         loop {
             let event = match visit.stage {
                 // Sends that had ended before a callback closed the handle still come first.

@@ -1,7 +1,7 @@
 //! Sending, in order.
 //!
 //! A send goes out at once unless an earlier one is still to be reported. Those that follow it wait
-//! for the next pending phase, and go out together.
+//! for the next pending or poll phase, and go out together.
 
 use std::io::IoSlice;
 
@@ -94,10 +94,11 @@ impl<F: Frontend> View<'_, F, Box<Udp<F>>> {
         }
         self.cx.begin_request();
         self.state.queue.push(request);
-        if count == 0 {
+        if count == 0 && !self.state.reporting {
             self.flush();
+        } else {
+            self.refresh();
         }
-        self.defer();
         Ok(())
     }
 
@@ -126,12 +127,20 @@ impl<F: Frontend> View<'_, F, Box<Udp<F>>> {
     /// Sends from the queue, for as long as the kernel takes it.
     #[inline]
     pub(super) fn flush(&mut self) {
+        let ended = self.state.sent_count;
         while !self.state.queue.is_empty() {
             match self.usable_fd().and_then(|fd| self.send_queued(fd)) {
                 Ok(count) => self.credit(count),
                 Err(Error::EAGAIN) => break,
-                Err(error) => self.finish_send(Err(error)),
+                Err(error) => {
+                    self.finish_send(Err(error));
+                    break;
+                }
             }
+        }
+        // Even during a visit, so that what their callbacks send need not wait for a poll.
+        if self.state.sent_count > ended {
+            self.defer();
         }
         self.refresh();
     }
@@ -175,7 +184,7 @@ impl<F: Frontend> View<'_, F, Box<Udp<F>>> {
         visit.stage = Stage::Done;
         let left = left.checked_sub(1)?;
         let event = self.report_send()?;
-        visit.stage = Stage::Completing(left);
+        (visit.stage, self.state.reporting) = (Stage::Completing(left), true);
         Some(event)
     }
 
