@@ -6,6 +6,7 @@ mod bench;
 mod clients;
 mod conda;
 mod cross;
+mod differential;
 #[cfg(target_os = "linux")]
 mod header;
 mod isolation;
@@ -33,6 +34,8 @@ enum Command {
     Clients(clients::Options),
     /// Check other platforms from here: install what each needs, and run its tests.
     Cross(cross::Options),
+    /// Check that seeded random programs do on our library what they do on libuv.
+    Differential(differential::Options),
     /// Lint and type-check the sources that are not Rust.
     Lint(lint::Options),
     /// Run random programs on the simulator, one for each seed.
@@ -53,6 +56,7 @@ fn main() -> anyhow::Result<()> {
         Command::Bench(options) => bench::run(&sh, &options),
         Command::Clients(options) => clients::run(&sh, &options),
         Command::Cross(options) => cross::run(&sh, &options),
+        Command::Differential(options) => differential::run(&sh, &options),
         Command::Lint(options) => lint::run(&sh, &options),
         Command::Sim(options) => sim::run(&sh, &options),
         Command::With(options) => with::run(&sh, &options),
