@@ -156,7 +156,16 @@ impl Error {
 
     /// The error for one of the operating system's own (positive) codes.
     pub fn from_os(code: i32) -> Error {
-        Error::from_code(code.wrapping_neg())
+        cfg_select! {
+            windows => { crate::windows::error::translate(code) }
+            _ => { Error::from_code(code.wrapping_neg()) }
+        }
+    }
+
+    /// The operating system's own error, for a code that [`Error::from_os`] has only renumbered.
+    fn to_os(self) -> io::Error {
+        let code = self.code();
+        io::Error::from_raw_os_error(if cfg!(windows) { code } else { code.wrapping_neg() })
     }
 
     /// The error that the calling thread's last system call left.
@@ -175,7 +184,9 @@ impl Error {
             Error::EOF => io::ErrorKind::UnexpectedEof,
             Error::EAI_NONAME | Error::EAI_NODATA => io::ErrorKind::NotFound,
             Error::ECHARSET => io::ErrorKind::InvalidData,
-            _ => io::Error::from_raw_os_error(self.code().wrapping_neg()).kind(),
+            #[cfg(windows)]
+            _ if self.text().is_some() => crate::windows::error::kind(self),
+            _ => self.to_os().kind(),
         }
     }
 }
@@ -191,6 +202,7 @@ impl From<io::Error> for Error {
         match (error.raw_os_error(), error.kind()) {
             (Some(code), _) => Error::from_os(code),
             (None, io::ErrorKind::InvalidInput) => Error::EINVAL,
+            (None, io::ErrorKind::NotFound) => Error::ENOENT,
             (None, io::ErrorKind::OutOfMemory) => Error::ENOMEM,
             (None, io::ErrorKind::Unsupported) => Error::ENOTSUP,
             (None, _) => Error::EIO,
@@ -208,7 +220,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.text() {
             Some((_, message)) => write!(f, "{} ({})", message.to_string_lossy(), self.name()),
-            None => io::Error::from_raw_os_error(self.code().wrapping_neg()).fmt(f),
+            None => self.to_os().fmt(f),
         }
     }
 }

@@ -12,15 +12,26 @@ pub mod os;
 pub mod platform;
 pub mod process;
 pub mod random;
+#[cfg(unix)]
 mod seat;
 mod time;
 pub mod tty;
 #[cfg(unix)]
 mod unix;
 pub mod wake;
+#[cfg(windows)]
+mod windows;
+
+/// The standard library's type for a socket of any kind.
+#[cfg(unix)]
+pub type OwnedSocket = std::os::fd::OwnedFd;
+#[cfg(windows)]
+pub use std::os::windows::io::OwnedSocket;
 
 pub use error::{Error, Result};
 pub use platform::*;
 pub use time::Time;
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;

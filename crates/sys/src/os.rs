@@ -10,6 +10,8 @@ use std::time::Duration;
 pub use crate::linux::{machine::*, memory::*, scheduling::*};
 #[cfg(unix)]
 pub use crate::unix::os::*;
+#[cfg(windows)]
+pub use crate::windows::os::*;
 
 /// The priorities that a process can have, from the most favoured to the least.
 pub const PRIORITIES: RangeInclusive<i32> = -20..=19;

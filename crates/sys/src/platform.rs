@@ -222,6 +222,11 @@ pub trait Os {
     /// Gives a socket its address.
     fn bind(&mut self, fd: Fd, address: &Address) -> Result<()>;
 
+    /// Lets every user read or write a local socket that is bound.
+    fn open_to_all(&mut self, _fd: Fd, _readable: bool, _writable: bool) -> Result<()> {
+        Err(crate::Error::ENOTSUP)
+    }
+
     /// A socket's own address.
     fn local_address(&mut self, fd: Fd) -> Result<Address>;
 

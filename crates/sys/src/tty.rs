@@ -2,6 +2,8 @@
 
 #[cfg(unix)]
 pub use crate::unix::tty::{Modes, guess, reset_all, size};
+#[cfg(windows)]
+pub use crate::windows::console::{Modes, guess, reset_all, size};
 
 /// The kind of handle that a descriptor suits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -270,11 +270,16 @@ impl Handle {
     /// can close the handle, so the descriptor itself cannot be lent.)
     #[cfg(unix)]
     pub fn try_clone_fd(&self) -> io::Result<std::os::fd::OwnedFd> {
-        let duplicate = self.with(|core, key| {
-            let fd = core.descriptor(key)?;
-            if uvrs_sys::Os::is_simulated(core.os()) { Err(Code::ENOTSUP) } else { fd.duplicate() }
-        });
-        duplicate.map(uvrs_sys::Fd::into_owned).during("get a descriptor")
+        self.duplicate().map(uvrs_sys::Fd::into_owned).during("get a descriptor")
+    }
+
+    /// A real descriptor for what the handle has, which is the caller's to close.
+    pub(crate) fn duplicate(&self) -> Result<uvrs_sys::Fd, Code> {
+        use uvrs_sys::Os;
+        self.with(|core, key| {
+            let (fd, os) = (core.descriptor(key)?, core.os());
+            if Os::is_simulated(os) { Err(Code::ENOTSUP) } else { Os::duplicate(os, fd) }
+        })
     }
 
     /// The size of one of the kernel's buffers for the handle's socket.

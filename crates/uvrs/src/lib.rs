@@ -52,7 +52,6 @@ mod immediate;
 pub mod io;
 pub mod net;
 pub mod os;
-#[cfg(unix)]
 mod poll;
 pub mod process;
 mod queues;
@@ -67,6 +66,8 @@ mod timer;
 pub mod udp;
 mod wake;
 pub mod watch;
+#[cfg(windows)]
+mod windows;
 mod work;
 
 pub use bytes::Bytes;
@@ -76,7 +77,6 @@ pub use event_loop::{Loop, LoopRef};
 pub use handle::Handle;
 pub use hook::Hook;
 pub use immediate::Immediate;
-#[cfg(unix)]
 pub use poll::FdPoll;
 pub use process::{Child, Command, Process, Stdio};
 pub use random::random;

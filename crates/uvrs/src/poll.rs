@@ -2,10 +2,13 @@
 
 use std::cell::Cell;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+#[cfg(unix)]
+use std::os::fd::AsFd;
+#[cfg(windows)]
+use std::os::windows::io::AsSocket;
 
 use uvrs_core::Notice;
-use uvrs_sys::{Fd, Interest};
+use uvrs_sys::{Fd, Interest, OwnedSocket};
 
 use crate::Loop;
 use crate::callback::Callback;
@@ -14,20 +17,20 @@ use crate::handle::{Handle, Source, handle_type};
 use crate::task::Reply;
 
 handle_type! {
-    /// Calls back in each turn in which a descriptor is ready: libuv's poll handle.
+    /// Calls back in each turn in which a descriptor is ready: libuv's poll handle. On Windows it
+    /// watches only sockets.
     ///
     /// ```
-    /// use std::io::{Read, Write};
     /// use uvrs::{FdPoll, Interest};
     ///
     /// let lp = uvrs::Loop::new()?;
-    /// let (mut reader, mut writer) = std::io::pipe()?;
-    /// FdPoll::new(&lp, &reader)?.start(Interest::READABLE, move |poll, ready| {
+    /// let socket = std::net::UdpSocket::bind("127.0.0.1:0")?;
+    /// socket.send_to(b"hi", socket.local_addr()?)?;
+    /// FdPoll::new(&lp, &socket)?.start(Interest::READABLE, move |poll, ready| {
     ///     assert_eq!(ready.unwrap(), Interest::READABLE);
-    ///     assert_eq!(reader.read(&mut [0; 8]).unwrap(), 2);
+    ///     assert_eq!(socket.recv(&mut [0; 8]).unwrap(), 2);
     ///     poll.stop();
     /// })?;
-    /// writer.write_all(b"hi")?;
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
@@ -38,7 +41,7 @@ type OnReady = dyn FnMut(&FdPoll, io::Result<Interest>);
 
 struct State {
     callback: Callback<OnReady>,
-    duplicate: Cell<Option<OwnedFd>>,
+    duplicate: Cell<Option<OwnedSocket>>,
 }
 
 impl Source for State {
@@ -61,9 +64,20 @@ impl Source for State {
 impl FdPoll {
     /// Prepares to watch `source`, which becomes non-blocking. The handle keeps a duplicate of the
     /// descriptor until it closes, so nothing that happens to the original can confuse it.
+    #[cfg(unix)]
     pub fn new(lp: &Loop, source: impl AsFd) -> io::Result<FdPoll> {
-        let duplicate = source.as_fd().try_clone_to_owned()?;
-        let fd = Fd::from_raw(duplicate.as_raw_fd());
+        FdPoll::owning(lp, source.as_fd().try_clone_to_owned()?)
+    }
+
+    /// Prepares to watch `socket`, which becomes non-blocking. The handle keeps a duplicate of it
+    /// until it closes, so nothing that happens to the original can confuse it.
+    #[cfg(windows)]
+    pub fn new(lp: &Loop, socket: impl AsSocket) -> io::Result<FdPoll> {
+        FdPoll::owning(lp, socket.as_socket().try_clone_to_owned()?)
+    }
+
+    fn owning(lp: &Loop, duplicate: OwnedSocket) -> io::Result<FdPoll> {
+        let fd = Fd::of_socket(&duplicate);
         let state = State { callback: Callback::default(), duplicate: Cell::new(Some(duplicate)) };
         let handle = Handle::try_new(lp, state, |core, node| core.add_poll(node, fd));
         handle.map(FdPoll).during("watch a descriptor")

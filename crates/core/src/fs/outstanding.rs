@@ -71,7 +71,7 @@ mod tests {
 
     #[test]
     fn nothing_overtakes_a_change_or_a_use_of_its_own_descriptor() {
-        let (one, other) = (Uses(Fd::from_raw(5)), Uses(Fd::from_raw(-1)));
+        let (one, other) = (Uses(Fd::from_index(5)), Uses(Fd::simulated(i32::MAX as usize)));
         let mut outstanding = Outstanding::default();
         let allowed =
             |it: &mut Outstanding| [Looks, one, other].map(|op| it.may_be_overtaken_by(op));

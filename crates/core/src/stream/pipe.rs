@@ -42,8 +42,8 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
 
     /// Lets every user read or write the file of a bound local socket.
     pub fn open_to_all(&mut self, readable: bool, writable: bool) -> Result<()> {
-        self.cx.ensure_real()?;
-        uvrs_sys::pipe::open_to_all(&self.local_address()?, readable, writable)
+        self.state.delayed_error()?;
+        self.cx.os.open_to_all(self.state.fd.ok_or(Error::EBADF)?, readable, writable)
     }
 
     /// Lets a connected local socket carry handles.

@@ -16,6 +16,8 @@ use crate::Fd;
 pub use crate::linux::fs::*;
 #[cfg(unix)]
 pub use crate::unix::fs::*;
+#[cfg(windows)]
+pub use crate::windows::fs::*;
 
 /// How a call names its file.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +28,19 @@ pub enum Target<'a> {
     Link(&'a Path),
     /// By a descriptor.
     Open(Fd),
+}
+
+bitflags::bitflags! {
+    /// Things to do with a file. None of them stands for finding it.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Access: u32 {
+        /// Reading it.
+        const READ = 4;
+        /// Writing to it.
+        const WRITE = 2;
+        /// Running it, or entering it if it is a folder.
+        const EXECUTE = 1;
+    }
 }
 
 /// What to make of one of a file's times.

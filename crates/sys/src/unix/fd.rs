@@ -39,6 +39,16 @@ impl Fd {
         Fd(index as RawFd)
     }
 
+    /// The descriptor that a child knows by `number`.
+    pub const fn numbered(number: u16) -> Fd {
+        Fd(number as RawFd)
+    }
+
+    /// Names a socket that stays the caller's.
+    pub fn of_socket(socket: impl AsFd) -> Fd {
+        Fd(socket.as_fd().as_raw_fd())
+    }
+
     /// Another descriptor for the same file, which is the caller's to close.
     pub fn duplicate(self) -> Result<Fd> {
         Ok(rustix::io::fcntl_dupfd_cloexec(self, 3)?.into())

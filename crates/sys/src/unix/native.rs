@@ -161,6 +161,10 @@ impl<P: Poller> Os for Unix<P> {
         Ok(net::bind(fd, &address.0)?)
     }
 
+    fn open_to_all(&mut self, fd: Fd, readable: bool, writable: bool) -> Result<()> {
+        super::pipe::open_to_all(&self.local_address(fd)?, readable, writable)
+    }
+
     fn local_address(&mut self, fd: Fd) -> Result<Address> {
         Ok(Address(net::getsockname(fd)?))
     }

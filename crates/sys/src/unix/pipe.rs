@@ -45,7 +45,7 @@ fn path_of(address: &Address) -> Option<&Path> {
 }
 
 /// Lets every user read or write the file of a local socket.
-pub fn open_to_all(address: &Address, readable: bool, writable: bool) -> Result<()> {
+pub(super) fn open_to_all(address: &Address, readable: bool, writable: bool) -> Result<()> {
     let path = path_of(address).ok_or(Error::ENOENT)?;
     let added = if readable { 0o444 } else { 0 } | if writable { 0o222 } else { 0 };
     let mode = fs::metadata(path)?.mode();

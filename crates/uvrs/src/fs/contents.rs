@@ -31,7 +31,7 @@ impl Fs<'_> {
         path: impl AsRef<Path>,
         done: impl FnOnce(&Loop, io::Result<Vec<u8>>) + 'static,
     ) -> Request {
-        let work = |path: &Name| Ok(std::fs::read(&**path)?);
+        let work = |path: &Name| fs::read_all(path);
         looks("read", name(path)).try_inline(
             self.0,
             |inline, path| inline.read_whole(path),

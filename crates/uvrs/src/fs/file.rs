@@ -227,6 +227,21 @@ impl File {
         self.ask(self.looks("send"), Shared, attempt, |fd| step.run(fd), |_, result| done(result));
     }
 
+    /// Sends `length` bytes from `offset`, or as many as there are, to a socket, and gives their
+    /// count. A thread of the pool waits for as long as `output` has no room.
+    #[cfg(windows)]
+    pub fn send_to(
+        &self,
+        output: impl Into<std::os::windows::io::OwnedSocket>,
+        offset: u64,
+        length: usize,
+        done: impl FnOnce(&File, io::Result<usize>) + 'static,
+    ) -> Request {
+        let output = output.into();
+        let send = move |fd| fs::send_file(Fd::of_socket(&output), fd, offset, length);
+        self.ask(changes("send", self.opened.name.clone()), Shared, |_, _| None, send, done)
+    }
+
     /// Gets its status.
     pub fn stat(&self, done: impl FnOnce(&File, io::Result<Stat>) + 'static) -> Request {
         self.ask(

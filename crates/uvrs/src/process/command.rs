@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use uvrs_core::process::{Parting, Stdio as Slot};
-use uvrs_sys::process::Program;
+use uvrs_sys::process::{Program, variable_key};
 
 use super::{Child, Process, State, Stdio};
 use crate::Loop;
@@ -34,8 +34,8 @@ pub struct Command {
     file: OsString,
     args: Vec<OsString>,
     inherits_env: bool,
-    /// Variables to set, or to remove.
-    env: BTreeMap<OsString, Option<OsString>>,
+    /// Variables to set, or to remove, by the keys of their names.
+    env: BTreeMap<OsString, Option<(OsString, OsString)>>,
     cwd: Option<PathBuf>,
     uid: Option<u32>,
     gid: Option<u32>,
@@ -73,7 +73,7 @@ impl Command {
         self
     }
 
-    /// Sets the name that the program sees as its own.
+    /// Sets the name that the program sees as its own. On Windows the spawn is then unsupported.
     pub fn arg0(&mut self, name: impl AsRef<OsStr>) -> &mut Command {
         self.args[0] = name.as_ref().into();
         self
@@ -90,14 +90,15 @@ impl Command {
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
     ) -> &mut Command {
         for (name, value) in variables {
-            self.env.insert(name.as_ref().into(), Some(value.as_ref().into()));
+            let (name, value) = (name.as_ref(), value.as_ref());
+            self.env.insert(variable_key(name), Some((name.into(), value.into())));
         }
         self
     }
 
     /// Leaves a variable out of the child's environment.
     pub fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Command {
-        self.env.insert(name.as_ref().into(), None);
+        self.env.insert(variable_key(name.as_ref()), None);
         self
     }
 
@@ -224,13 +225,13 @@ impl Command {
         if self.inherits_env && self.env.is_empty() {
             return Ok(None);
         }
-        let set = self.env.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
+        let set = self.env.values().flatten().cloned();
         // Such a name would set some other variable.
         if set.clone().any(|(name, _)| name.is_empty() || name.as_encoded_bytes().contains(&b'=')) {
             return Err(Code::EINVAL);
         }
         let inherited = self.inherits_env.then(std::env::vars_os).into_iter().flatten();
-        let kept = inherited.filter(|(name, _)| !self.env.contains_key(name));
+        let kept = inherited.filter(|(name, _)| !self.env.contains_key(&variable_key(name)));
         Ok(Some(kept.chain(set).map(|(name, value)| [name, value].join(OsStr::new("="))).collect()))
     }
 }

@@ -2,6 +2,8 @@
 
 #[cfg(unix)]
 use std::os::fd::{AsRawFd, OwnedFd};
+#[cfg(windows)]
+use std::os::windows::io::OwnedHandle;
 
 use uvrs_core::process::Stdio as Slot;
 use uvrs_core::stream::StreamKind;
@@ -38,6 +40,8 @@ enum Target {
     Ipc,
     #[cfg(unix)]
     Descriptor(OwnedFd),
+    #[cfg(windows)]
+    Handle(OwnedHandle),
 }
 
 impl Stdio {
@@ -66,11 +70,13 @@ impl Stdio {
     pub(super) fn resolve(&self, lp: &Loop, number: u16) -> (Slot, Option<Pipe>) {
         let (kind, flow) = match (&self.0, number) {
             (Target::Null, _) => return (Slot::Ignore, None),
-            (Target::Inherit, _) => return (Slot::Inherit(Fd::from_index(number.into())), None),
+            (Target::Inherit, _) => return (Slot::Inherit(Fd::numbered(number)), None),
             #[cfg(unix)]
             (Target::Descriptor(fd), _) => {
                 return (Slot::Inherit(Fd::from_raw(fd.as_raw_fd())), None);
             }
+            #[cfg(windows)]
+            (Target::Handle(handle), _) => return (Slot::Inherit(Fd::of_handle(handle)), None),
             // Not sockets, which a script could not open as `/dev/stdin` or `/dev/stderr`.
             (Target::Piped, 0) => (StreamKind::Pipe, Flow::ToChild),
             (Target::Piped, 1 | 2) => (StreamKind::Pipe, Flow::FromChild),
@@ -87,5 +93,12 @@ impl Stdio {
 impl<T: Into<OwnedFd>> From<T> for Stdio {
     fn from(descriptor: T) -> Stdio {
         Stdio(Target::Descriptor(descriptor.into()))
+    }
+}
+
+#[cfg(windows)]
+impl<T: Into<OwnedHandle>> From<T> for Stdio {
+    fn from(handle: T) -> Stdio {
+        Stdio(Target::Handle(handle.into()))
     }
 }

@@ -6,6 +6,7 @@ use std::{fmt, io};
 
 use uvrs_core::Notice;
 use uvrs_core::stream::StreamKind;
+use uvrs_sys::{Fd, OwnedSocket};
 
 use super::{Stream, StreamView, name_of, with_stream};
 use crate::Loop;
@@ -68,12 +69,10 @@ impl<K: 'static> Listener<K> {
     }
 
     /// A listener for a socket that was opened elsewhere, which it takes over.
-    #[cfg(unix)]
-    pub(super) fn adopt(lp: &Loop, kind: StreamKind, fd: std::os::fd::OwnedFd) -> io::Result<Self> {
-        use std::os::fd::{AsRawFd, IntoRawFd};
+    pub(super) fn adopt(lp: &Loop, kind: StreamKind, socket: OwnedSocket) -> io::Result<Self> {
         let listener = Self::open(lp, kind, BACKLOG, |stream| {
-            stream.open(uvrs_sys::Fd::from_raw(fd.as_raw_fd()))?;
-            let _ = fd.into_raw_fd();
+            stream.open(Fd::of_socket(&socket))?;
+            let _ = Fd::from(socket);
             Ok(())
         });
         listener.during("listen")

@@ -181,7 +181,10 @@ impl Pipe {
                 Received::Pipe(Stream::adopt(lp, StreamKind::Pipe, fd)?)
             }
             Parcel::Udp => Received::Udp(UdpSocket::adopt(lp, fd)?),
+            #[cfg(unix)]
             _ => Received::Other(fd.into_owned()),
+            #[cfg(windows)]
+            _ => return fd.close().and(Err(Code::ENOTSUP)).during(operation),
         }))
     }
 }

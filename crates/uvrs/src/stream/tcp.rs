@@ -123,7 +123,6 @@ impl TcpListener {
     }
 
     /// Takes over a listener from the standard library.
-    #[cfg(unix)]
     pub fn from_std(lp: &Loop, listener: std::net::TcpListener) -> io::Result<TcpListener> {
         Listener::adopt(lp, StreamKind::Tcp, listener.into())
     }
@@ -146,9 +145,8 @@ impl TcpStream {
     }
 
     /// Takes over a connection from the standard library.
-    #[cfg(unix)]
     pub fn from_std(lp: &Loop, stream: std::net::TcpStream) -> io::Result<TcpStream> {
-        Stream::adopt(lp, StreamKind::Tcp, std::os::fd::OwnedFd::from(stream).into())
+        Stream::adopt(lp, StreamKind::Tcp, uvrs_sys::OwnedSocket::from(stream).into())
     }
 
     /// This end's address.

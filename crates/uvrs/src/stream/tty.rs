@@ -56,7 +56,7 @@ pub type Tty = Stream<Terminal>;
 pub type StdStream = Stream<Standard>;
 
 impl<K: 'static> Stream<K> {
-    fn shared(lp: &Loop, fd: Fd) -> Result<Self, Code> {
+    pub(crate) fn shared(lp: &Loop, fd: Fd) -> Result<Self, Code> {
         let is_terminal = tty::guess(fd) == Some(Guess::Terminal);
         let stream =
             Self::unopened(lp, if is_terminal { StreamKind::Tty } else { StreamKind::Pipe });

@@ -101,9 +101,8 @@ impl UdpSocket {
     }
 
     /// Takes over a socket from the standard library.
-    #[cfg(unix)]
     pub fn from_std(lp: &Loop, socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
-        UdpSocket::adopt(lp, std::os::fd::OwnedFd::from(socket).into())
+        UdpSocket::adopt(lp, uvrs_sys::OwnedSocket::from(socket).into())
     }
 
     /// Sets the one peer that the socket sends to and hears. Fails if it has one already.

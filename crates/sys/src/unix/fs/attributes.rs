@@ -6,21 +6,8 @@ use rustix::fs::{self, CWD, Gid, Timespec, Timestamps, Uid};
 use rustix::io::Errno;
 
 use super::{FOLLOW, NO_FOLLOW};
-use crate::fs::{SetTime, Target};
+use crate::fs::{Access, SetTime, Target};
 use crate::{Result, retry};
-
-bitflags::bitflags! {
-    /// Things to do with a file. None of them stands for finding it.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Access: u32 {
-        /// Reading it.
-        const READ = 4;
-        /// Writing to it.
-        const WRITE = 2;
-        /// Running it, or entering it if it is a folder.
-        const EXECUTE = 1;
-    }
-}
 
 /// Checks that the real user may do all of `access`.
 pub fn access(path: &Path, access: Access) -> Result<()> {

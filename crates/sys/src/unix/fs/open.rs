@@ -33,6 +33,11 @@ pub fn open(path: &Path, flags: OpenFlags, mode: u32) -> Result<Fd> {
     retry(|| fs::open(path, flags, super::mode(mode))).map(Fd::from)
 }
 
+/// All that the file at `path` holds.
+pub fn read_all(path: &Path) -> Result<Vec<u8>> {
+    Ok(std::fs::read(path)?)
+}
+
 /// Closes a file.
 pub fn close(fd: Fd) -> Result<()> {
     fd.close()

@@ -22,6 +22,11 @@ impl From<Exit> for ExitStatus {
     }
 }
 
+/// What tells one variable's name from another's: all of it.
+pub fn variable_key(name: &std::ffi::OsStr) -> std::ffi::OsString {
+    name.into()
+}
+
 /// Sends `signal` to a process, or to a group if `pid` is negative. Zero only checks that it could.
 pub fn kill(pid: i32, signal: i32) -> Result<()> {
     // SAFETY: `kill` touches no memory.

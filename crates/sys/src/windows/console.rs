@@ -1,0 +1,158 @@
+//! The console: its modes and its size.
+//!
+//! A process has one console. Its mode is that of its input, whichever descriptor is used.
+
+use std::fs::File;
+use std::sync::{Mutex, Weak};
+
+use windows_sys::Win32::System::Console::{
+    self as console, CONSOLE_SCREEN_BUFFER_INFO, GetConsoleMode, GetConsoleScreenBufferInfo,
+    GetNumberOfConsoleInputEvents, SetConsoleMode,
+};
+
+use super::error::check;
+use super::fd::Object;
+use super::iocp::HelperThread;
+use super::{lock, socket};
+use crate::tty::{Guess, Mode, Size};
+use crate::{Error, Fd, Framing, Result};
+
+fn mode(fd: Fd) -> Result<u32> {
+    let mut mode = 0;
+    // SAFETY: the mode is writable.
+    check(unsafe { GetConsoleMode(fd.handle(), &mut mode) }).or(Err(Error::ENOTTY))?;
+    Ok(mode)
+}
+
+fn set_mode(fd: Fd, mode: u32) -> Result<()> {
+    // SAFETY: the call touches no memory.
+    check(unsafe { SetConsoleMode(fd.handle(), mode) })
+}
+
+fn open(name: &str) -> Result<File> {
+    Ok(File::options().read(true).write(true).open(name)?)
+}
+
+pub(super) fn is_console(fd: Fd) -> bool {
+    mode(fd).is_ok()
+}
+
+/// Whether a console's descriptor is its input, not one of its screens.
+pub(super) fn is_input(fd: Fd) -> bool {
+    // SAFETY: the count is writable.
+    unsafe { GetNumberOfConsoleInputEvents(fd.handle(), &mut 0) != 0 }
+}
+
+/// Has a screen act on escape sequences, as a terminal does. One that cannot prints them.
+pub(super) fn accept_escapes(fd: Fd) {
+    if let (false, Ok(mode)) = (is_input(fd), mode(fd)) {
+        let _ = set_mode(fd, mode | console::ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+    }
+}
+
+/// The kind of handle that `fd` suits, if any.
+pub fn guess(fd: Fd) -> Option<Guess> {
+    Some(match fd.object().ok()? {
+        Object::Console => Guess::Terminal,
+        Object::File => Guess::File,
+        Object::Pipe => Guess::Pipe,
+        Object::Socket => match socket::kind(fd).ok()?? {
+            (_, Framing::Stream) => Guess::Tcp,
+            (_, Framing::Datagram) => Guess::Udp,
+        },
+    })
+}
+
+/// The size of the console at `fd`.
+pub fn size(fd: Fd) -> Result<Size> {
+    mode(fd)?;
+    if is_input(fd) { active_size() } else { screen_size(fd) }
+}
+
+/// The size of the screen that the console is showing.
+pub(super) fn active_size() -> Result<Size> {
+    screen_size(Fd::of_handle(&open("CONOUT$")?))
+}
+
+fn screen_size(fd: Fd) -> Result<Size> {
+    let mut info = CONSOLE_SCREEN_BUFFER_INFO::default();
+    // SAFETY: the struct is writable.
+    check(unsafe { GetConsoleScreenBufferInfo(fd.handle(), &mut info) })?;
+    // Lines wrap at the edge of the buffer, which is far taller than its window.
+    let rows = info.srWindow.Bottom - info.srWindow.Top + 1;
+    Ok(Size { columns: info.dwSize.X as u16, rows: rows as u16 })
+}
+
+/// The threads that read the console.
+static READERS: Mutex<Vec<Weak<HelperThread>>> = Mutex::new(Vec::new());
+/// The mode from before this process first changed it, and the descriptor that did.
+static ORIGINAL: Mutex<Option<(Fd, u32)>> = Mutex::new(None);
+
+/// Has `reader` interrupted when the mode changes: a read keeps the mode in which it began.
+pub(super) fn interrupt_at_change(reader: Weak<HelperThread>) {
+    let mut readers = lock(&READERS);
+    readers.retain(|reader| reader.strong_count() > 0);
+    readers.push(reader);
+}
+
+fn set_input_mode(mode: u32) -> Result<()> {
+    set_mode(Fd::of_handle(&open("CONIN$")?), mode)?;
+    lock(&READERS).iter().filter_map(Weak::upgrade).for_each(|reader| reader.interrupt());
+    Ok(())
+}
+
+/// Puts the console back as it was before its mode was first set.
+pub fn reset_all() -> Result<()> {
+    lock(&ORIGINAL).map_or(Ok(()), |(_, mode)| set_input_mode(mode))
+}
+
+/// The mode that one descriptor has given the console. If it was the first to change that,
+/// dropping it puts the console back.
+pub struct Modes {
+    fd: Fd,
+    /// The console's mode from before, unless this has left it normal.
+    normal: Option<u32>,
+}
+
+impl Modes {
+    /// For a console that is in its normal mode.
+    pub fn new(fd: Fd) -> Modes {
+        Modes { fd, normal: None }
+    }
+
+    /// Changes the mode. A console carries text, so it has no binary one.
+    pub fn set(&mut self, wanted: Mode) -> Result<()> {
+        const COOKED: u32 = console::ENABLE_LINE_INPUT
+            | console::ENABLE_ECHO_INPUT
+            | console::ENABLE_PROCESSED_INPUT;
+        mode(self.fd)?;
+        match (wanted, self.normal) {
+            (Mode::Binary, _) => return Err(Error::ENOTSUP),
+            (Mode::Normal, None) | (Mode::Raw, Some(_)) => {}
+            (Mode::Normal, Some(normal)) => {
+                set_input_mode(normal)?;
+                self.normal = None;
+            }
+            (Mode::Raw, None) => {
+                let normal = mode(Fd::of_handle(&open("CONIN$")?))?;
+                // The console spells special keys as a terminal does, unless it is too old to.
+                let raw = normal & !COOKED;
+                set_input_mode(raw | console::ENABLE_VIRTUAL_TERMINAL_INPUT)
+                    .or_else(|_| set_input_mode(raw))?;
+                lock(&ORIGINAL).get_or_insert((self.fd, normal));
+                self.normal = Some(normal);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Modes {
+    fn drop(&mut self) {
+        let original = lock(&ORIGINAL).take_if(|(fd, _)| *fd == self.fd);
+        if let (Some((_, mode)), Some(_)) = (original, self.normal) {
+            // A console that has closed has no mode left to restore.
+            let _ = set_input_mode(mode);
+        }
+    }
+}

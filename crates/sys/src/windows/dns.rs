@@ -1,0 +1,132 @@
+//! The system's resolver. Its calls block.
+
+use std::ffi::{CStr, CString};
+use std::net::SocketAddr;
+use std::{iter, ptr};
+
+use rustix::net::addr::SocketAddrArg;
+use windows_sys::Win32::Networking::WinSock::{self as winsock, ADDRINFOW};
+
+use super::{socket, wide};
+use crate::{Error, Result};
+
+/// Narrows a lookup, in the platform's own numbers. Zero leaves a choice open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hints {
+    /// Any of the `AI_` flags.
+    pub flags: i32,
+    /// An address family.
+    pub family: i32,
+    /// A socket type.
+    pub socket_type: i32,
+    /// A protocol.
+    pub protocol: i32,
+}
+
+impl Hints {
+    /// The family of IPv4.
+    pub const IPV4: i32 = winsock::AF_INET as i32;
+    /// The family of IPv6.
+    pub const IPV6: i32 = winsock::AF_INET6 as i32;
+    /// The socket type of TCP.
+    pub const STREAM: i32 = winsock::SOCK_STREAM;
+    /// The socket type of UDP.
+    pub const DATAGRAM: i32 = winsock::SOCK_DGRAM;
+    /// The flag that leaves out families in which the machine has no address but loopback.
+    pub const CONFIGURED_ONLY: i32 = winsock::AI_ADDRCONFIG as i32;
+    /// The flag that gives IPv4 addresses in IPv6 form when there are no IPv6 ones.
+    pub const MAP_IPV4: i32 = winsock::AI_V4MAPPED as i32;
+    /// The flag that refuses a host's name, and takes only an address.
+    pub const NUMERIC_HOST: i32 = winsock::AI_NUMERICHOST as i32;
+}
+
+/// What a lookup found.
+#[derive(Debug)]
+pub struct AddressList(Vec<SocketAddr>);
+
+impl AddressList {
+    /// The IP addresses, in the resolver's order of preference.
+    pub fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
+        self.0.iter().copied()
+    }
+}
+
+/// Finds the addresses of a host, a service or both. Without hints, Winsock chooses its own.
+pub fn lookup(
+    host: Option<&CStr>,
+    service: Option<&CStr>,
+    hints: Option<Hints>,
+) -> Result<AddressList> {
+    socket::start();
+    // Winsock would take it for this machine's name.
+    if host.is_some_and(CStr::is_empty) {
+        return Err(Error::EAI_NONAME);
+    }
+    let encode = |text: &CStr| wide::encode(text.to_str().or(Err(Error::EINVAL))?);
+    let texts = [host.map(encode).transpose()?, service.map(encode).transpose()?];
+    let [host, service] = texts.each_ref().map(|it| it.as_ref().map_or(ptr::null(), Vec::as_ptr));
+    let hints = hints.map(|hints| ADDRINFOW {
+        ai_flags: hints.flags,
+        ai_family: hints.family,
+        ai_socktype: hints.socket_type,
+        ai_protocol: hints.protocol,
+        ..Default::default()
+    });
+    let (hints, mut list) = (hints.as_ref().map_or(ptr::null(), ptr::from_ref), ptr::null_mut());
+    // SAFETY: each argument is null, where that is allowed, or lives through the call.
+    checked(unsafe { winsock::GetAddrInfoW(host, service, hints, &mut list) })?;
+    // SAFETY: each link is null or an entry, which lives until the list is freed.
+    let follow = |link: *mut ADDRINFOW| unsafe { link.as_ref() };
+    let addresses = iter::successors(follow(list), |entry| follow(entry.ai_next))
+        // SAFETY: an entry's address is as long as its family says.
+        .filter_map(|entry| unsafe { socket::read_address(entry.ai_addr) })
+        .collect();
+    // SAFETY: the list came from a lookup that succeeded, and nothing borrows it any more.
+    unsafe { winsock::FreeAddrInfoW(list) };
+    Ok(AddressList(addresses))
+}
+
+/// The flag for [`reverse`] that makes an address without a name an error.
+pub const NAME_REQUIRED: i32 = winsock::NI_NAMEREQD as i32;
+/// The flag for [`reverse`] that names a UDP port, not a TCP one.
+pub const NAME_DATAGRAM: i32 = winsock::NI_DGRAM as i32;
+
+/// The names of an address's host and service. `flags` are the platform's `NI_` flags.
+pub fn reverse(address: SocketAddr, flags: i32) -> Result<(CString, CString)> {
+    socket::start();
+    let mut host = [0; winsock::NI_MAXHOST as usize];
+    let mut service = [0; winsock::NI_MAXSERV as usize];
+    let address = address.as_any();
+    // SAFETY: the address and both buffers are as long as stated.
+    checked(unsafe {
+        winsock::GetNameInfoW(
+            address.as_ptr().cast(),
+            address.addr_len() as _,
+            host.as_mut_ptr(),
+            winsock::NI_MAXHOST,
+            service.as_mut_ptr(),
+            winsock::NI_MAXSERV,
+            flags,
+        )
+    })?;
+    let text =
+        |units| CString::new(wide::decode(units).into_encoded_bytes()).or(Err(Error::EINVAL));
+    Ok((text(&host)?, text(&service)?))
+}
+
+/// Turns one of the resolver's codes into a result.
+fn checked(code: i32) -> Result<()> {
+    Err(match code {
+        0 => return Ok(()),
+        winsock::WSATRY_AGAIN => Error::EAI_AGAIN,
+        winsock::WSAEINVAL => Error::EAI_BADFLAGS,
+        winsock::WSANO_RECOVERY => Error::EAI_FAIL,
+        winsock::WSAEAFNOSUPPORT => Error::EAI_FAMILY,
+        winsock::WSA_NOT_ENOUGH_MEMORY => Error::EAI_MEMORY,
+        winsock::WSAHOST_NOT_FOUND => Error::EAI_NONAME,
+        winsock::WSANO_DATA => Error::EAI_NODATA,
+        winsock::WSATYPE_NOT_FOUND => Error::EAI_SERVICE,
+        winsock::WSAESOCKTNOSUPPORT => Error::EAI_SOCKTYPE,
+        _ => Error::from_os(code),
+    })
+}

@@ -1,0 +1,12 @@
+//! Files and folders on Windows.
+//!
+//! Every path goes through the standard library, which makes long ones and any Unicode work.
+
+mod attributes;
+mod dir;
+mod names;
+mod open;
+mod stat;
+mod transfer;
+
+pub use self::{attributes::*, dir::*, names::*, open::*, stat::*, transfer::*};

@@ -1,0 +1,118 @@
+//! Making, copying, moving, following and removing the names of files.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::windows::ffi::{OsStrExt, OsStringExt};
+use std::os::windows::fs::{FileTypeExt, symlink_dir, symlink_file};
+use std::path::{Path, PathBuf};
+
+use super::{OpenFlags, naming_folders, open, stat};
+use crate::fs::{CopyOptions, LinkKind, Reflink};
+use crate::{Error, Fd, Result};
+
+const NEW: OpenFlags = OpenFlags::READ_WRITE.union(OpenFlags::CREATE).union(OpenFlags::EXCLUSIVE);
+
+/// Makes a folder, which gets its permissions from its parent.
+pub fn create_dir(path: &Path, _mode: u32) -> Result<()> {
+    Ok(fs::create_dir(path)?)
+}
+
+/// Removes an empty folder.
+pub fn remove_dir(path: &Path) -> Result<()> {
+    if path.is_symlink() {
+        return Err(Error::ENOTDIR);
+    }
+    Ok(fs::remove_dir(path)?)
+}
+
+/// Removes a name of anything but a folder.
+pub fn remove_file(path: &Path) -> Result<()> {
+    let is_folder_link = || path.symlink_metadata().is_ok_and(|it| it.file_type().is_symlink_dir());
+    match fs::remove_file(path) {
+        // To Windows, a link to a folder is a folder.
+        Err(_) if is_folder_link() => Ok(fs::remove_dir(path)?),
+        result => naming_folders(path, result),
+    }
+}
+
+/// Moves a file or folder, replacing what is at `to`.
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    Ok(fs::rename(from, to)?)
+}
+
+/// Gives a file another name.
+pub fn hard_link(original: &Path, link: &Path) -> Result<()> {
+    Ok(fs::hard_link(original, link)?)
+}
+
+/// Makes a symbolic link.
+pub fn symlink(original: &Path, link: &Path, kind: LinkKind) -> Result<()> {
+    // What a link holds is used as it is, and only backslashes part it.
+    let original: PathBuf = original.components().collect();
+    Ok(match kind {
+        LinkKind::File => symlink_file(original, link),
+        LinkKind::Dir => symlink_dir(original, link),
+        // A junction holds an absolute path.
+        LinkKind::Junction => junction::create(link.with_file_name("").join(original), link),
+    }?)
+}
+
+/// What a symbolic link holds.
+pub fn read_link(path: &Path) -> Result<PathBuf> {
+    Ok(fs::read_link(path)?)
+}
+
+/// The absolute path of a file, without symbolic links.
+pub fn canonicalize(path: &Path) -> Result<PathBuf> {
+    Ok(fs::canonicalize(path)?)
+}
+
+/// Copies the contents and the attributes of `from` to `to`.
+pub fn copy(from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
+    let source = stat(from)?;
+    match stat(to) {
+        _ if source.is_dir() => return Err(Error::EISDIR),
+        Ok(_) if options.create_new => return Err(Error::EEXIST),
+        Ok(old) if source.ino != 0 && (old.dev, old.ino) == (source.dev, source.ino) => {
+            return Ok(());
+        }
+        // Windows shares blocks where it can, but does not say whether it has.
+        _ if options.reflink == Reflink::Require => return Err(Error::ENOTSUP),
+        _ if options.create_new => open(to, NEW, 0o666)?.close()?,
+        _ => {}
+    }
+    let copied = naming_folders(to, fs::copy(from, to));
+    if copied.is_err() && options.create_new {
+        // The first error is the one to report.
+        let _ = fs::remove_file(to);
+    }
+    copied.map(drop)
+}
+
+/// Makes a folder. The `XXXXXX` that ends `template` becomes the name last tried.
+pub fn create_temp_dir(template: &mut PathBuf) -> Result<()> {
+    fill_in(template, |name| create_dir(name, 0o700))
+}
+
+/// Makes and opens a file. The `XXXXXX` that ends `template` becomes the name last tried.
+pub fn create_temp_file(template: &mut PathBuf) -> Result<Fd> {
+    fill_in(template, |name| open(name, NEW, 0o600))
+}
+
+fn fill_in<T>(template: &mut PathBuf, create: impl Fn(&Path) -> Result<T>) -> Result<T> {
+    const LETTERS: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
+    const TRIES: usize = 1000;
+    let units: Vec<_> = template.as_os_str().encode_wide().collect();
+    let stem = units.strip_suffix(&[u16::from(b'X'); 6]).ok_or(Error::EINVAL)?;
+    for _ in 0..TRIES {
+        let mut random = [0; 6];
+        crate::random::fill(&mut random)?;
+        let letters = random.map(|byte| LETTERS[usize::from(byte) % LETTERS.len()].into());
+        *template = OsString::from_wide(&[stem, &letters].concat()).into();
+        match create(template) {
+            Err(Error::EEXIST | Error::EISDIR) => {}
+            result => return result,
+        }
+    }
+    Err(Error::EEXIST)
+}

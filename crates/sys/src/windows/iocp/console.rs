@@ -1,0 +1,119 @@
+//! A console as a stream of UTF-8.
+//!
+//! Only a blocking read gets a line with the console's own editing, so a helper makes it. Writes
+//! finish before they return.
+
+use std::collections::VecDeque;
+use std::io::{IoSlice, Read};
+use std::ptr;
+use std::sync::Arc;
+
+use windows_sys::Win32::System::Console::{ReadConsoleW, WriteConsoleW};
+
+use super::helper::Helper;
+use super::pipe::gather;
+use super::port::Postbox;
+use crate::windows::console;
+use crate::windows::error::check;
+use crate::{Error, Fd, Interest, Result};
+
+/// Ctrl-Z and Enter, which is how input is ended.
+const END: [u16; 3] = [0x1a, b'\r' as u16, b'\n' as u16];
+
+pub struct Console {
+    reader: Option<Helper<Result<Vec<u16>>>>,
+    /// What has been typed and not yet read, and what comes after it.
+    typed: VecDeque<u8>,
+    then: Option<Result<usize>>,
+    /// The first half of a character whose second is still to be typed.
+    half: Option<u16>,
+    /// The first bytes of a character whose others are still to be written.
+    unfinished: Vec<u8>,
+    fd: Fd,
+    postbox: Postbox,
+}
+
+fn read_units(fd: Fd) -> Result<Vec<u16>> {
+    let (mut units, mut count) = (vec![0; 4096], 0);
+    let (into, room) = (units.as_mut_ptr().cast(), units.len() as u32);
+    // SAFETY: the buffer has room for that many units.
+    check(unsafe { ReadConsoleW(fd.handle(), into, room, &mut count, ptr::null()) })?;
+    units.truncate(count as usize);
+    Ok(units)
+}
+
+impl Console {
+    pub fn new(postbox: Postbox, fd: Fd) -> Console {
+        console::accept_escapes(fd);
+        let (typed, unfinished) = Default::default();
+        Console { reader: None, typed, then: None, half: None, unfinished, fd, postbox }
+    }
+
+    fn start_reading(&mut self) -> Result<()> {
+        let reader = match &mut self.reader {
+            Some(reader) => reader,
+            none => {
+                let reader = none.insert(Helper::new(self.postbox.clone(), self.fd)?);
+                console::interrupt_at_change(Arc::downgrade(reader.thread()));
+                reader
+            }
+        };
+        if reader.is_engaged() {
+            return Ok(());
+        }
+        let own = self.fd.try_clone_handle()?;
+        reader.start(move || read_units(Fd::of_handle(&own)))
+    }
+
+    fn collect(&mut self) {
+        match self.reader.as_mut().and_then(Helper::take) {
+            // Ctrl-C and a change of mode each end a read.
+            None | Some(Err(Error::ECANCELED)) => {}
+            Some(Err(error)) => self.then = Some(Err(error)),
+            Some(Ok(units)) if units == END => self.then = Some(Ok(0)),
+            Some(Ok(units)) => {
+                let mut units: Vec<_> = self.half.take().into_iter().chain(units).collect();
+                self.half = units.pop_if(|unit| (0xd800..0xdc00).contains(unit));
+                self.typed.extend(String::from_utf16_lossy(&units).bytes());
+            }
+        }
+    }
+
+    pub fn poll(&mut self, wanted: Interest) -> Interest {
+        self.collect();
+        let has_news = |this: &Console| !this.typed.is_empty() || this.then.is_some();
+        if !wanted.contains(Interest::READABLE) {
+            // What is typed from now on may be meant for a child.
+            self.reader.iter().for_each(|reader| reader.thread().interrupt());
+        } else if !has_news(self) {
+            self.then = self.start_reading().err().map(Err);
+        }
+        if has_news(self) { Interest::READABLE | Interest::WRITABLE } else { Interest::WRITABLE }
+    }
+
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        match self.typed.read(buffer)? {
+            0 => self.then.take().unwrap_or(Err(Error::EAGAIN)),
+            count => Ok(count),
+        }
+    }
+
+    pub fn write(&mut self, slices: &[IoSlice<'_>]) -> Result<usize> {
+        let fresh = gather(slices);
+        let mut bytes = [&self.unfinished[..], &fresh].concat();
+        let tail = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+        let cut_short = str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
+        self.unfinished = bytes.split_off(bytes.len() - if cut_short { tail.len() } else { 0 });
+        let units: Vec<_> = String::from_utf8_lossy(&bytes).encode_utf16().collect();
+        let mut rest = &units[..];
+        while !rest.is_empty() {
+            let (from, length, mut count) = (rest.as_ptr(), rest.len() as u32, 0);
+            // SAFETY: that many units are readable.
+            check(unsafe {
+                WriteConsoleW(self.fd.handle(), from, length, &mut count, ptr::null())
+            })?;
+            rest = rest.get(count as usize..).filter(|_| count > 0).ok_or(Error::EIO)?;
+        }
+        Ok(fresh.len())
+    }
+}

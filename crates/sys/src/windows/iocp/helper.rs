@@ -1,0 +1,97 @@
+//! A thread for the calls on one descriptor that can only block.
+
+use std::os::windows::io::AsRawHandle;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use windows_sys::Win32::System::IO::CancelSynchronousIo;
+
+use super::port::Postbox;
+use crate::{Error, Fd, Result};
+
+/// How long a call is given to notice that it has been cancelled.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+type Call<T> = Box<dyn FnOnce() -> T + Send>;
+
+/// Makes one call at a time, and has the poller look at its descriptor after each.
+pub struct Helper<T> {
+    calls: mpsc::Sender<Call<T>>,
+    results: mpsc::Receiver<T>,
+    /// Whether a call has been given and its result has not been taken.
+    engaged: bool,
+    thread: Arc<Thread>,
+}
+
+/// The means to interrupt a helper, from any thread.
+pub struct Thread {
+    handle: JoinHandle<()>,
+    calling: Arc<AtomicBool>,
+}
+
+impl Thread {
+    /// Ends the call under way, if there is one.
+    pub fn interrupt(&self) {
+        let start = Instant::now();
+        // Only a call that has reached the kernel can be cancelled.
+        while self.calling.load(Acquire) && start.elapsed() < PATIENCE {
+            // SAFETY: the thread's handle is open.
+            unsafe { CancelSynchronousIo(self.handle.as_raw_handle()) };
+            thread::yield_now();
+        }
+    }
+}
+
+impl<T: Send + 'static> Helper<T> {
+    pub fn new(postbox: Postbox, fd: Fd) -> Result<Helper<T>> {
+        const STACK_SIZE: usize = 128 << 10;
+        let ((calls, given), (finished, results)) = (mpsc::channel::<Call<T>>(), mpsc::channel());
+        let calling = Arc::new(AtomicBool::new(false));
+        let (builder, flag) = (thread::Builder::new().name("uvrs-stream".into()), calling.clone());
+        let handle = builder.stack_size(STACK_SIZE).spawn(move || {
+            for call in given {
+                let result = call();
+                flag.store(false, Release);
+                // The loop may have let go meanwhile.
+                let _ = finished.send(result);
+                postbox.nudge(fd);
+            }
+        })?;
+        Ok(Helper { calls, results, engaged: false, thread: Arc::new(Thread { handle, calling }) })
+    }
+
+    pub fn is_engaged(&self) -> bool {
+        self.engaged
+    }
+
+    pub fn thread(&self) -> &Arc<Thread> {
+        &self.thread
+    }
+
+    /// Starts a call. The helper must not be engaged.
+    pub fn start(&mut self, call: impl FnOnce() -> T + Send + 'static) -> Result<()> {
+        self.thread.calling.store(true, Release);
+        self.calls.send(Box::new(call)).or(Err(Error::EIO))?;
+        self.engaged = true;
+        Ok(())
+    }
+
+    /// The result of the call, once there is one.
+    pub fn take(&mut self) -> Option<T> {
+        self.results.try_recv().ok().inspect(|_| self.engaged = false)
+    }
+
+    /// Waits for the result of the call, if there is one under way.
+    pub fn wait(&mut self) -> Option<T> {
+        std::mem::take(&mut self.engaged).then(|| self.results.recv().ok())?
+    }
+}
+
+impl<T> Drop for Helper<T> {
+    fn drop(&mut self) {
+        self.thread.interrupt();
+    }
+}

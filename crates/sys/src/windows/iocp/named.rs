@@ -1,0 +1,127 @@
+//! Named pipes in the part of local sockets.
+//!
+//! A socket has a descriptor before it has an address, and a listener is many handles. So the loop
+//! knows a local socket by a reserved descriptor, and the pipes are kept here.
+
+use std::collections::VecDeque;
+use std::os::windows::io::OwnedHandle;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use windows_sys::Win32::Foundation::{ERROR_NO_DATA, ERROR_PIPE_CONNECTED};
+use windows_sys::Win32::System::Pipes::ConnectNamedPipe;
+
+use super::helper::Helper;
+use super::port::{Operation, Port};
+use crate::windows::error::check_number;
+use crate::windows::pipe::{Audience, Name};
+use crate::{Address, Error, Fd, Interest, Result};
+
+/// How many clients can connect before one is accepted. More wait at their own end.
+const INSTANCES: usize = 8;
+
+/// One instance of the pipe, which waits for a client or has one.
+struct Instance {
+    connect: Operation,
+    pipe: OwnedHandle,
+}
+
+pub struct Listener {
+    /// From the oldest.
+    instances: VecDeque<Instance>,
+    name: Name,
+    audience: Audience,
+    owner: Fd,
+    port: Rc<Port>,
+}
+
+impl Listener {
+    /// Takes the name, which fails with `EADDRINUSE` if any process has it.
+    pub fn bind(port: &Rc<Port>, owner: Fd, address: &Address) -> Result<Listener> {
+        let (name, audience) = (Name::of(address)?, Audience::default());
+        let mut listener =
+            Listener { instances: VecDeque::new(), name, audience, owner, port: port.clone() };
+        while listener.instances.len() < INSTANCES {
+            listener.add_instance()?;
+        }
+        Ok(listener)
+    }
+
+    fn add_instance(&mut self) -> Result<()> {
+        let pipe = self.name.serve(self.instances.is_empty(), self.audience)?;
+        let fd = Fd::of_handle(&pipe);
+        self.port.tie(fd)?;
+        // SAFETY: the `OVERLAPPED` lasts long enough.
+        let connect = self.port.start(self.owner, fd, 0, |overlapped, _| unsafe {
+            ConnectNamedPipe(fd.handle(), overlapped) != 0
+        });
+        self.instances.push_back(Instance { connect, pipe });
+        Ok(())
+    }
+
+    pub fn poll(&self) -> Interest {
+        let waiting = self.instances.iter().any(|instance| instance.connect.has_ended());
+        if waiting { Interest::READABLE } else { Interest::empty() }
+    }
+
+    /// A pipe with a client, which is tied to the port.
+    pub fn accept(&mut self) -> Result<OwnedHandle> {
+        let oldest = self.instances.iter().position(|instance| instance.connect.has_ended());
+        let oldest = oldest.ok_or(Error::EAGAIN)?;
+        // First, so that the name is never free for another process to take.
+        self.add_instance()?;
+        let Instance { connect, pipe } = self.instances.remove(oldest).ok_or(Error::EAGAIN)?;
+        match connect.outcome() {
+            // The client came before the call. It may have gone too, and left bytes behind.
+            Some((ERROR_PIPE_CONNECTED | ERROR_NO_DATA, _)) | None => Ok(pipe),
+            Some((number, _)) => check_number(number).map(|()| pipe),
+        }
+    }
+
+    pub fn open_to_all(&mut self, readable: bool, writable: bool) -> Result<()> {
+        let Audience { read, write } = self.audience;
+        self.audience = Audience { read: read || readable, write: write || writable };
+        self.instances.iter().try_for_each(|instance| self.audience.admit(&instance.pipe))
+    }
+}
+
+/// A connect that has found every instance of the pipe taken, and waits for another.
+pub struct Caller {
+    helper: Helper<Result<OwnedHandle>>,
+    cancelled: Arc<AtomicBool>,
+    result: Option<Result<OwnedHandle>>,
+}
+
+impl Caller {
+    pub fn start(port: &Port, owner: Fd, name: Name) -> Result<Caller> {
+        let mut helper = Helper::new(port.postbox(), owner)?;
+        let cancelled = Arc::new(AtomicBool::new(false));
+        let given_up = cancelled.clone();
+        helper.start(move || {
+            while !given_up.load(Relaxed) {
+                match name.call() {
+                    Err(Error::EBUSY) => name.wait_a_while(),
+                    result => return result,
+                }
+            }
+            Err(Error::ECANCELED)
+        })?;
+        Ok(Caller { helper, cancelled, result: None })
+    }
+
+    pub fn poll(&mut self) -> Interest {
+        self.result = self.result.take().or_else(|| self.helper.take());
+        if self.result.is_some() { Interest::WRITABLE } else { Interest::empty() }
+    }
+
+    pub fn take(&mut self) -> Result<OwnedHandle> {
+        self.result.take().ok_or(Error::EALREADY)?
+    }
+}
+
+impl Drop for Caller {
+    fn drop(&mut self) {
+        self.cancelled.store(true, Relaxed);
+    }
+}

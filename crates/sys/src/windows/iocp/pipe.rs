@@ -1,0 +1,220 @@
+//! Reading and writing a pipe whose operations report to the port.
+//!
+//! A read of no bytes ends when there is something to read. Nothing tells when there is room to
+//! write, so a queued write is copied and left in flight, and counts as written when it ends.
+//!
+//! A pipe cannot be half closed. On one that is read as messages, an empty message means the end.
+
+use std::io::IoSlice;
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::ptr;
+use std::rc::Rc;
+
+use windows_sys::Win32::Foundation::{
+    ERROR_IO_PENDING, ERROR_MORE_DATA, ERROR_OPERATION_ABORTED, HANDLE,
+};
+use windows_sys::Win32::Storage::FileSystem::{ReadFile, WriteFile};
+use windows_sys::Win32::System::IO::{CancelIoEx, GetOverlappedResult, OVERLAPPED};
+use windows_sys::Win32::System::Pipes::{PIPE_NOWAIT, PIPE_READMODE_MESSAGE};
+
+use super::port::{Operation, Port};
+use crate::windows::error::{check_number, last_number};
+use crate::windows::fd::event;
+use crate::windows::pipe;
+use crate::{Error, Fd, Interest, Result};
+
+/// The most bytes in one write. It is the size of our pipes, so an empty one takes them at once.
+pub const CHUNK: usize = pipe::CAPACITY as usize;
+
+pub struct Overlapped {
+    /// The read of no bytes.
+    peek: Option<Operation>,
+    write: Option<Operation>,
+    /// The empty message, once it has been sent.
+    farewell: Option<Operation>,
+    /// Whether the other end's empty message has come.
+    ended: bool,
+    /// The descriptor that the loop knows, and the pipe's own.
+    owner: Fd,
+    fd: Fd,
+    mode: u32,
+    /// For the calls that are waited for.
+    event: OwnedHandle,
+    port: Rc<Port>,
+}
+
+/// Up to a chunk of `slices`, in one piece.
+pub fn gather(slices: &[IoSlice<'_>]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for slice in slices {
+        bytes.extend_from_slice(&slice[..slice.len().min(CHUNK - bytes.len())]);
+    }
+    bytes
+}
+
+/// Makes a call that does not report to any port, and waits for it. If it is `impatient`, one
+/// that does not end at once is cancelled. Gives a Win32 number and a count of bytes.
+///
+/// This also suits a handle that is not overlapped, which is never impatient.
+pub fn directly(
+    fd: Fd,
+    event: &OwnedHandle,
+    impatient: bool,
+    call: impl FnOnce(HANDLE, *mut OVERLAPPED) -> i32,
+) -> (u32, usize) {
+    // The low bit of the event keeps the packet from being sent.
+    let event = event.as_raw_handle().map_addr(|address| address | 1);
+    let (mut overlapped, mut count) = (OVERLAPPED { hEvent: event, ..Default::default() }, 0);
+    let (handle, overlapped) = (fd.handle(), &raw mut overlapped);
+    let number = if call(handle, overlapped) == 0 { last_number() } else { 0 };
+    if !matches!(number, 0 | ERROR_IO_PENDING | ERROR_MORE_DATA) {
+        return (number, 0);
+    }
+    // SAFETY: this is the operation's `OVERLAPPED`, and the wait lasts until the kernel lets go.
+    let succeeded = unsafe {
+        if impatient && number == ERROR_IO_PENDING {
+            CancelIoEx(handle, overlapped);
+        }
+        GetOverlappedResult(handle, overlapped, &mut count, 1)
+    };
+    (if succeeded == 0 { last_number() } else { 0 }, count as usize)
+}
+
+/// Reads as [`directly`] does.
+pub fn read_directly(
+    fd: Fd,
+    event: &OwnedHandle,
+    impatient: bool,
+    into: &mut [u8],
+) -> (u32, usize) {
+    let room = into.len().min(u32::MAX as usize) as u32;
+    // SAFETY: the buffer is borrowed until the read has ended.
+    directly(fd, event, impatient, |handle, overlapped| unsafe {
+        ReadFile(handle, into.as_mut_ptr(), room, ptr::null_mut(), overlapped)
+    })
+}
+
+/// Writes up to a chunk as [`directly`] does, with patience.
+pub fn write_directly(fd: Fd, event: &OwnedHandle, bytes: &[u8]) -> Result<usize> {
+    let length = bytes.len().min(CHUNK) as u32;
+    // SAFETY: the bytes are borrowed until the write has ended.
+    let (number, count) = directly(fd, event, false, |handle, overlapped| unsafe {
+        WriteFile(handle, bytes.as_ptr(), length, ptr::null_mut(), overlapped)
+    });
+    check_number(number).map(|()| count)
+}
+
+/// Writes what fits now, or fails with `EAGAIN`.
+pub fn write_what_fits(fd: Fd, event: &OwnedHandle, mut bytes: &[u8]) -> Result<usize> {
+    let mode = pipe::mode(fd);
+    pipe::set_mode(fd, mode | PIPE_NOWAIT)?;
+    // A pipe that does not wait takes all of a write or none.
+    let result = loop {
+        match write_directly(fd, event, bytes) {
+            Ok(0) if bytes.len() > 1 => bytes = &bytes[..bytes.len() / 2],
+            Ok(0) => break Err(Error::EAGAIN),
+            result => break result,
+        }
+    };
+    pipe::set_mode(fd, mode).and(result)
+}
+
+/// What a read of a pipe amounts to. With `messages`, a successful read of nothing is the end.
+pub fn conclude_read((number, count): (u32, usize), messages: bool) -> Result<usize> {
+    match (number, count) {
+        (0, 0) if messages => Ok(0),
+        (0 | ERROR_MORE_DATA | ERROR_OPERATION_ABORTED, 0) => Err(Error::EAGAIN),
+        (0 | ERROR_MORE_DATA | ERROR_OPERATION_ABORTED, _) => Ok(count),
+        _ => match check_number(number) {
+            Err(Error::EPIPE) | Ok(()) => Ok(0),
+            Err(error) => Err(error),
+        },
+    }
+}
+
+impl Overlapped {
+    /// For a pipe that is tied to `port`.
+    pub fn new(port: &Rc<Port>, owner: Fd, fd: Fd) -> Result<Overlapped> {
+        let (mode, event, port) = (pipe::mode(fd), event()?, port.clone());
+        let (peek, write, farewell) = (None, None, None);
+        Ok(Overlapped { peek, write, farewell, ended: false, owner, fd, mode, event, port })
+    }
+
+    fn has_messages(&self) -> bool {
+        self.mode & PIPE_READMODE_MESSAGE != 0
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.write.as_ref().is_some_and(|write| !write.has_ended())
+    }
+
+    pub fn poll(&mut self, wanted: Interest) -> Interest {
+        let fd = self.fd;
+        if wanted.contains(Interest::READABLE) && self.peek.is_none() && !self.ended {
+            // SAFETY: no bytes are asked for.
+            self.peek = Some(self.port.start(self.owner, fd, 0, |overlapped, buffer| unsafe {
+                ReadFile(fd.handle(), buffer, 0, ptr::null_mut(), overlapped) != 0
+            }));
+        }
+        let peeked = self.peek.take_if(|peek| peek.has_ended()).and_then(|peek| peek.outcome());
+        self.ended |= peeked.is_some_and(|it| conclude_read(it, self.has_messages()) == Ok(0));
+        let mut events = Interest::empty();
+        events.set(Interest::READABLE, peeked.is_some() || self.ended);
+        events.set(Interest::WRITABLE, !self.is_writing());
+        events
+    }
+
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let (messages, mut filled) = (self.has_messages(), 0);
+        // A read gives one message at most, and a short one is taken to have left nothing.
+        while filled < buffer.len() && !self.ended {
+            let outcome = read_directly(self.fd, &self.event, true, &mut buffer[filled..]);
+            match conclude_read(outcome, messages) {
+                Ok(0) => self.ended = true,
+                Ok(count) if messages => filled += count,
+                Err(_) if filled > 0 => break,
+                result => return result,
+            }
+        }
+        Ok(filled)
+    }
+
+    fn start_write(&self, bytes: &[u8]) -> Operation {
+        // SAFETY: the buffer is as long as the bytes, and lasts long enough.
+        self.port.start(self.owner, self.fd, bytes.len(), |overlapped, buffer| unsafe {
+            buffer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            WriteFile(self.fd.handle(), buffer, bytes.len() as u32, ptr::null_mut(), overlapped)
+                != 0
+        })
+    }
+
+    pub fn write(&mut self, slices: &[IoSlice<'_>], queued: bool) -> Result<usize> {
+        if self.farewell.is_some() {
+            return Err(Error::EPIPE);
+        }
+        if self.write.is_none() {
+            let bytes = gather(slices);
+            match bytes[..] {
+                [] => return Ok(0),
+                _ if !queued => return write_what_fits(self.fd, &self.event, &bytes),
+                _ => self.write = Some(self.start_write(&bytes)),
+            }
+        }
+        let ended = self.write.take_if(|write| queued && write.has_ended());
+        ended.and_then(|write| write.result()).unwrap_or(Err(Error::EAGAIN))
+    }
+
+    pub fn shutdown(&mut self) -> Result<()> {
+        if !self.has_messages() {
+            return Err(Error::ENOTSUP);
+        }
+        if self.farewell.is_none() {
+            self.farewell = Some(self.start_write(&[]));
+        }
+        match self.farewell.as_ref().and_then(Operation::result) {
+            // An end that has gone needs no telling.
+            None | Some(Ok(_) | Err(Error::EPIPE)) => Ok(()),
+            Some(Err(error)) => Err(error),
+        }
+    }
+}

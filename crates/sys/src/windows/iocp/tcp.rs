@@ -1,0 +1,200 @@
+//! The TCP sockets that a loop has opened or accepted, which are tied to its port.
+//!
+//! A receive of no bytes ends when there is something to read, and holds no buffer meanwhile.
+//! A send is never left in flight. Cancelling one, as a close or an exit would, aborts the
+//! connection, and with it the earlier bytes that were reported as written.
+
+use std::net::SocketAddr;
+use std::os::windows::io::OwnedSocket;
+use std::ptr;
+use std::rc::Rc;
+
+use rustix::net::{self, addr::SocketAddrArg};
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::Networking::WinSock::{
+    self as winsock, LPFN_ACCEPTEX, LPFN_CONNECTEX, SIO_GET_EXTENSION_FUNCTION_POINTER,
+    SOCKADDR_STORAGE, SOL_SOCKET, WSABUF,
+};
+
+use super::afd::{Afd, Lookout};
+use super::port::{Operation, Port};
+use crate::windows::error::check;
+use crate::windows::socket;
+use crate::{Error, Family, Fd, Framing, Interest, Result};
+
+/// The room that `AcceptEx` wants for each of a connection's two addresses.
+const ADDRESS_ROOM: u32 = size_of::<SOCKADDR_STORAGE>() as u32 + 16;
+
+enum Role {
+    /// Neither listening nor connecting, with a receive of no bytes if one has been started.
+    Stream(Option<Operation>),
+    /// The receive has failed, and the next read is to say so.
+    Broken(Error),
+    Connecting(Operation),
+    /// With the accept that has been started, and the socket that its connection will be.
+    Listening(Option<Result<(Operation, OwnedSocket)>>),
+}
+
+pub struct Tcp {
+    fd: Fd,
+    role: Role,
+    /// For whatever is wanted besides reading, made when that first happens.
+    lookout: Option<Lookout>,
+    afd: Rc<Afd>,
+    port: Rc<Port>,
+}
+
+impl Tcp {
+    pub fn new(port: &Rc<Port>, afd: Rc<Afd>, fd: Fd) -> Result<Tcp> {
+        port.tie(fd)?;
+        Ok(Tcp { fd, role: Role::Stream(None), lookout: None, afd, port: port.clone() })
+    }
+
+    pub fn poll(&mut self, wanted: Interest) -> Interest {
+        let reads = wanted.contains(Interest::READABLE);
+        let readable = match &mut self.role {
+            Role::Connecting(connect) if connect.has_ended() => return Interest::WRITABLE,
+            Role::Connecting(_) => return Interest::empty(),
+            Role::Broken(_) => true,
+            Role::Listening(None) if reads => {
+                self.role = Role::Listening(Some(self.start_accept()));
+                return self.poll(wanted);
+            }
+            Role::Listening(None) => false,
+            Role::Listening(Some(accept)) => accept.as_ref().map_or(true, |it| it.0.has_ended()),
+            Role::Stream(receive) => {
+                if reads && receive.is_none() {
+                    *receive = Some(receive_nothing(&self.port, self.fd));
+                }
+                let result = receive.take_if(|it| it.has_ended()).and_then(|it| it.result());
+                // The receive may have used up the error, and a read would then see a plain end.
+                if let Some(Err(error @ (Error::ECONNRESET | Error::ECONNABORTED))) = result {
+                    self.role = Role::Broken(error);
+                }
+                result.is_some()
+            }
+        };
+        let rest = wanted - Interest::READABLE;
+        if !rest.is_empty() {
+            self.lookout.get_or_insert_with(|| Lookout::new(self.afd.clone(), self.fd));
+        }
+        let mut events = self.lookout.as_mut().map_or(Interest::empty(), |it| it.poll(rest));
+        events.set(Interest::READABLE, readable);
+        events
+    }
+
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        match (socket::receive(self.fd, buffer), &self.role) {
+            (Ok(0) | Err(_), &Role::Broken(error)) => {
+                self.role = Role::Stream(None);
+                Err(error)
+            }
+            (result, _) => result,
+        }
+    }
+
+    pub fn connect(&mut self, to: SocketAddr) -> Result<()> {
+        let fd = self.fd;
+        // `ConnectEx` wants a socket that is bound. `EINVAL` says that it is.
+        match net::bind(fd, &socket::any_address(Family::of(to.ip()))).map_err(Error::from) {
+            Ok(()) | Err(Error::EINVAL) => {}
+            Err(error) => return Err(error),
+        }
+        if socket::destination(to).ip().is_loopback() {
+            refuse_promptly(fd);
+        }
+        let connect: LPFN_CONNECTEX =
+            socket::control(fd, SIO_GET_EXTENSION_FUNCTION_POINTER, winsock::WSAID_CONNECTEX)?;
+        let (connect, to) = (connect.ok_or(Error::ENOTSUP)?, socket::destination(to).as_any());
+        // SAFETY: the address is copied during the call, and there is nothing to send.
+        let operation = self.port.start(fd, fd, 0, |overlapped, _| unsafe {
+            let (to, length) = (to.as_ptr().cast(), to.addr_len() as i32);
+            connect(fd.socket(), to, length, ptr::null(), 0, &mut 0, overlapped) != 0
+        });
+        operation.result().transpose()?;
+        self.role = Role::Connecting(operation);
+        Ok(())
+    }
+
+    pub fn connect_result(&mut self) -> Result<()> {
+        let Role::Connecting(connect) = &self.role else { return Ok(()) };
+        let result = connect.result().ok_or(Error::EALREADY)?;
+        self.role = Role::Stream(None);
+        // Until it is told, the socket knows no peer and cannot be shut down.
+        result.and_then(|_| socket::set(self.fd, SOL_SOCKET, winsock::SO_UPDATE_CONNECT_CONTEXT, 0))
+    }
+
+    /// Notes that the socket has begun to listen.
+    pub fn listening(&mut self) {
+        if !matches!(self.role, Role::Listening(_)) {
+            self.role = Role::Listening(None);
+        }
+    }
+
+    fn start_accept(&self) -> Result<(Operation, OwnedSocket)> {
+        let fd = self.fd;
+        let accept: LPFN_ACCEPTEX =
+            socket::control(fd, SIO_GET_EXTENSION_FUNCTION_POINTER, winsock::WSAID_ACCEPTEX)?;
+        let accept = accept.ok_or(Error::ENOTSUP)?;
+        let client = socket::open(socket::kind(fd)?.ok_or(Error::EINVAL)?.0, Framing::Stream)?;
+        let (into, room) = (Fd::of_socket(&client).socket(), ADDRESS_ROOM);
+        // SAFETY: the buffer has room for both addresses, and lasts long enough.
+        let operation = self.port.start(fd, fd, 2 * room as usize, |overlapped, buffer| unsafe {
+            accept(fd.socket(), into, buffer.cast(), 0, room, room, &mut 0, overlapped) != 0
+        });
+        Ok((operation, client))
+    }
+
+    pub fn accept(&mut self) -> Result<OwnedSocket> {
+        let Role::Listening(started) = &mut self.role else { return Err(Error::EINVAL) };
+        if matches!(started, Some(Ok((accept, _))) if !accept.has_ended()) {
+            return Err(Error::EAGAIN);
+        }
+        // The connections that wait behind the first need no trip through the port.
+        let Some(started) = started.take() else { return accept(self.fd) };
+        let (operation, client) = started?;
+        operation.result().transpose().map_err(of_listener)?;
+        let (fd, name) = (Fd::of_socket(&client), winsock::SO_UPDATE_ACCEPT_CONTEXT);
+        socket::set(fd, SOL_SOCKET, name, self.fd.socket()).map_err(of_listener)?;
+        prepare(client)
+    }
+}
+
+/// Takes a connection that is waiting on any listener.
+pub fn accept(listener: Fd) -> Result<OwnedSocket> {
+    prepare(net::accept(listener).map_err(|errno| of_listener(errno.into()))?)
+}
+
+/// Undoes what a connection may have taken over from its listener.
+fn prepare(client: OwnedSocket) -> Result<OwnedSocket> {
+    rustix::io::ioctl_fionbio(&client, true)?;
+    // SAFETY: the call touches no memory.
+    check(unsafe {
+        SetHandleInformation(Fd::of_socket(&client).handle(), HANDLE_FLAG_INHERIT, 0)
+    })?;
+    Ok(client)
+}
+
+/// What an error means for the listener: nothing, if it is that of a connection that has failed.
+fn of_listener(error: Error) -> Error {
+    match error {
+        Error::ECONNRESET | Error::ECONNABORTED | Error::ENOTCONN => Error::EAGAIN,
+        _ => error,
+    }
+}
+
+fn receive_nothing(port: &Rc<Port>, fd: Fd) -> Operation {
+    // SAFETY: the description of the buffer is copied during the call, and there is no buffer.
+    port.start(fd, fd, 0, |overlapped, buf| unsafe {
+        let nothing = WSABUF { len: 0, buf };
+        winsock::WSARecv(fd.socket(), &nothing, 1, ptr::null_mut(), &mut 0, overlapped, None) == 0
+    })
+}
+
+/// Spares a connect the two seconds for which Windows tries again when it is refused.
+fn refuse_promptly(fd: Fd) {
+    // `TCP_INITIAL_RTO_PARAMETERS`: the usual round trip, and no second `SYN`.
+    const NO_RETRANSMISSION: [u8; 4] = [0xff, 0xff, 0xfe, 0];
+    // Without it the connect is only slower to fail.
+    let _ = socket::control::<_, ()>(fd, winsock::SIO_TCP_INITIAL_RTO, NO_RETRANSMISSION);
+}

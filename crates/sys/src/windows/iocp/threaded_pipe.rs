@@ -1,0 +1,156 @@
+//! A pipe that cannot report to the port: most inherited ones are not overlapped.
+//!
+//! A helper waits in a read of no bytes, so nothing is taken from the pipe until it is wanted.
+//! Windows makes such a handle's calls one at a time, in every process that shares it, so that wait
+//! is ended as soon as anything else is to be done.
+
+use std::io::IoSlice;
+use std::os::windows::io::OwnedHandle;
+use std::ptr;
+use std::sync::Arc;
+
+use windows_sys::Win32::Foundation::ERROR_OPERATION_ABORTED;
+use windows_sys::Win32::System::Pipes::PeekNamedPipe;
+
+use super::helper::Helper;
+use super::pipe::{conclude_read, gather, read_directly, write_directly, write_what_fits};
+use super::port::Postbox;
+use crate::windows::error::last_number;
+use crate::windows::fd::event;
+use crate::{Error, Fd, Interest, Result};
+
+enum Finished {
+    /// Whether the wait has ended by itself.
+    Peek(bool),
+    Write(Result<usize>),
+}
+
+enum Write {
+    None,
+    InFlight,
+    Ended(Result<usize>),
+}
+
+/// What a call needs, and keeps open if the stream closes under it.
+struct Tools {
+    pipe: OwnedHandle,
+    event: OwnedHandle,
+}
+
+pub struct Threaded {
+    /// Started when it is first needed, which for a pipe with blocking writes may be never.
+    helper: Option<Helper<Finished>>,
+    tools: Arc<Tools>,
+    write: Write,
+    /// Whether writes go to the helper.
+    pub nonblocking: bool,
+    fd: Fd,
+    postbox: Postbox,
+}
+
+impl Threaded {
+    pub fn new(postbox: Postbox, fd: Fd) -> Result<Threaded> {
+        let tools = Arc::new(Tools { pipe: fd.try_clone_handle()?, event: event()? });
+        Ok(Threaded { helper: None, tools, write: Write::None, nonblocking: false, fd, postbox })
+    }
+
+    fn start(
+        &mut self,
+        call: impl FnOnce(Fd, &OwnedHandle) -> Finished + Send + 'static,
+    ) -> Result<()> {
+        let helper = match &mut self.helper {
+            Some(helper) => helper,
+            none => none.insert(Helper::new(self.postbox.clone(), self.fd)?),
+        };
+        let tools = self.tools.clone();
+        helper.start(move || call(Fd::of_handle(&tools.pipe), &tools.event))
+    }
+
+    fn is_engaged(&self) -> bool {
+        self.helper.as_ref().is_some_and(Helper::is_engaged)
+    }
+
+    /// Notes what the helper has done, and tells whether there is something to read.
+    fn note(&mut self, finished: Option<Finished>) -> bool {
+        if let Some(Finished::Write(result)) = finished {
+            self.write = Write::Ended(result);
+        }
+        matches!(finished, Some(Finished::Peek(true)))
+    }
+
+    fn stop_peeking(&mut self) {
+        if let (Some(helper), Write::None | Write::Ended(_)) = (&mut self.helper, &self.write) {
+            helper.thread().interrupt();
+            helper.take();
+        }
+    }
+
+    pub fn poll(&mut self, wanted: Interest) -> Result<Interest> {
+        let finished = self.helper.as_mut().and_then(Helper::take);
+        let readable = self.note(finished);
+        if !wanted.contains(Interest::READABLE) {
+            self.stop_peeking();
+        } else if !readable && !self.is_engaged() && !wanted.contains(Interest::WRITABLE) {
+            self.start(|fd, event| {
+                Finished::Peek(
+                    read_directly(fd, event, false, &mut []).0 != ERROR_OPERATION_ABORTED,
+                )
+            })?;
+        }
+        let mut events = Interest::empty();
+        // Between two writes the pipe is free to be looked at.
+        let idle = !self.is_engaged();
+        events.set(Interest::READABLE, readable || (idle && wanted.contains(Interest::WRITABLE)));
+        events.set(Interest::WRITABLE, idle);
+        Ok(events)
+    }
+
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        self.stop_peeking();
+        if self.is_engaged() {
+            return Err(Error::EAGAIN);
+        }
+        let (mut waiting, unused) = (0, ptr::null_mut());
+        // SAFETY: the count is writable, and the rest may be null.
+        let peeked = unsafe {
+            PeekNamedPipe(self.fd.handle(), ptr::null_mut(), 0, unused, &mut waiting, unused)
+        };
+        let room = buffer.len().min(waiting as usize);
+        let outcome = match (peeked, room) {
+            (0, _) => (last_number(), 0),
+            (_, 0) => return Err(Error::EAGAIN),
+            _ => read_directly(self.fd, &self.tools.event, true, &mut buffer[..room]),
+        };
+        conclude_read(outcome, false)
+    }
+
+    pub fn write(&mut self, slices: &[IoSlice<'_>], queued: bool) -> Result<usize> {
+        self.stop_peeking();
+        if let (Write::Ended(result), true) = (&self.write, queued) {
+            let result = *result;
+            self.write = Write::None;
+            return result;
+        }
+        if self.is_engaged() {
+            return Err(Error::EAGAIN);
+        }
+        let bytes = gather(slices);
+        match bytes[..] {
+            [] => Ok(0),
+            _ if !self.nonblocking => write_directly(self.fd, &self.tools.event, &bytes),
+            _ if !queued => write_what_fits(self.fd, &self.tools.event, &bytes),
+            _ => {
+                self.start(move |fd, event| Finished::Write(write_directly(fd, event, &bytes)))?;
+                self.write = Write::InFlight;
+                Err(Error::EAGAIN)
+            }
+        }
+    }
+
+    pub fn block_until_writable(&mut self) {
+        if let Write::InFlight = self.write {
+            let finished = self.helper.as_mut().and_then(Helper::wait);
+            self.note(finished);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Watching files with `ReadDirectoryChangesW`. A single file is watched through its folder.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::windows::ffi::OsStringExt;
+use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::io::OwnedHandle;
+use std::path::Path;
+use std::ptr;
+use std::rc::Rc;
+
+use windows_sys::Win32::Foundation::ERROR_NOTIFY_ENUM_DIR;
+use windows_sys::Win32::Storage::FileSystem::{self as file, ReadDirectoryChangesW};
+
+use super::port::{Operation, Port};
+use crate::fs_event::{FileWatcher, Happening, Reach, Report, WatchId};
+use crate::windows::fd::event;
+use crate::{Error, Fd, Result, fs};
+
+/// The most that a network share allows.
+const BUFFER_SIZE: usize = 64 << 10;
+const CHANGES: u32 = file::FILE_NOTIFY_CHANGE_FILE_NAME
+    | file::FILE_NOTIFY_CHANGE_DIR_NAME
+    | file::FILE_NOTIFY_CHANGE_ATTRIBUTES
+    | file::FILE_NOTIFY_CHANGE_SIZE
+    | file::FILE_NOTIFY_CHANGE_LAST_WRITE
+    | file::FILE_NOTIFY_CHANGE_CREATION
+    | file::FILE_NOTIFY_CHANGE_SECURITY;
+
+/// The watches whose reads have ended, from the first.
+pub type Ended = RefCell<VecDeque<WatchId>>;
+
+struct Watch {
+    read: Operation,
+    folder: File,
+    recursive: bool,
+    /// The one entry that is watched, unless it is the folder.
+    only: Option<OsString>,
+}
+
+pub struct Watcher {
+    watches: BTreeMap<WatchId, Watch>,
+    added: u64,
+    ended: Rc<Ended>,
+    descriptor: OwnedHandle,
+    port: Rc<Port>,
+}
+
+impl Watcher {
+    pub fn new(port: &Rc<Port>) -> Result<Watcher> {
+        let (watches, ended, descriptor) = (BTreeMap::new(), Rc::default(), event()?);
+        Ok(Watcher { watches, added: 0, ended, descriptor, port: port.clone() })
+    }
+
+    pub fn ended(&self) -> &Rc<Ended> {
+        &self.ended
+    }
+
+    /// From the first read on, the kernel keeps the changes that come between two.
+    fn start_read(&self, id: WatchId, folder: &File, recursive: bool) -> Operation {
+        let (fd, size) = (Fd::of_handle(folder), BUFFER_SIZE as u32);
+        // SAFETY: the buffer is as long as stated, is aligned, and lasts long enough.
+        let read = self.port.start(self.descriptor(), fd, BUFFER_SIZE, |overlapped, into| unsafe {
+            let (handle, into, deep, unused) =
+                (fd.handle(), into.cast(), recursive.into(), ptr::null_mut());
+            ReadDirectoryChangesW(handle, into, size, deep, CHANGES, unused, overlapped, None) != 0
+        });
+        let ended = self.ended.clone();
+        read.on_end(move || ended.borrow_mut().push_back(id));
+        read
+    }
+}
+
+/// The action and the name in each `FILE_NOTIFY_INFORMATION`.
+fn records(mut bytes: &[u8]) -> impl Iterator<Item = (u32, OsString)> {
+    std::iter::from_fn(move || {
+        let (head, rest) = bytes.split_first_chunk::<12>()?;
+        let word = |index: usize| u32::from_ne_bytes(head.as_chunks().0[index]);
+        let units = rest.get(..word(2) as usize)?.as_chunks().0.iter().copied();
+        let name = OsString::from_wide(&units.map(u16::from_ne_bytes).collect::<Vec<_>>());
+        bytes = bytes.get(word(0) as usize..).filter(|_| word(0) > 0).unwrap_or_default();
+        Some((word(1), name))
+    })
+}
+
+impl Watch {
+    fn report(&self, watch: WatchId, (action, name): (u32, OsString)) -> Option<Report> {
+        let what = match action {
+            file::FILE_ACTION_ADDED | file::FILE_ACTION_RENAMED_NEW_NAME => Happening::Appeared,
+            file::FILE_ACTION_REMOVED | file::FILE_ACTION_RENAMED_OLD_NAME => Happening::Vanished,
+            _ => Happening::Modified,
+        };
+        let name = match &self.only {
+            Some(only) if only.eq_ignore_ascii_case(&name) => None,
+            Some(_) => return None,
+            None => Some(name),
+        };
+        Some(Report::Change { watch, name, what, folder: false })
+    }
+}
+
+impl FileWatcher for Watcher {
+    fn descriptor(&self) -> Fd {
+        Fd::of_handle(&self.descriptor)
+    }
+
+    fn recurses(&self) -> bool {
+        true
+    }
+
+    fn add(&mut self, path: &Path, reach: Reach) -> Result<WatchId> {
+        // This also gives the name as the folder spells it.
+        let real = fs::canonicalize(path)?;
+        let (folder, only) = match (fs::stat(&real)?.is_dir(), real.parent()) {
+            (false, _) if reach == Reach::Subfolder => return Err(Error::ENOTDIR),
+            (false, Some(parent)) => (parent, real.file_name().map(OsString::from)),
+            _ => (&*real, None),
+        };
+        let flags = file::FILE_FLAG_BACKUP_SEMANTICS | file::FILE_FLAG_OVERLAPPED;
+        let folder = File::options()
+            .access_mode(file::FILE_LIST_DIRECTORY)
+            .custom_flags(flags)
+            .open(folder)?;
+        self.port.tie(Fd::of_handle(&folder))?;
+        self.added += 1;
+        let (id, recursive) = (WatchId(self.added), reach == Reach::Tree && only.is_none());
+        let read = self.start_read(id, &folder, recursive);
+        read.result().transpose()?;
+        self.watches.insert(id, Watch { read, folder, recursive, only });
+        Ok(id)
+    }
+
+    fn remove(&mut self, watch: WatchId) {
+        self.watches.remove(&watch);
+    }
+
+    fn read(&mut self, reports: &mut Vec<Report>) -> Result<()> {
+        for id in self.ended.take() {
+            let Some(mut watch) = self.watches.remove(&id) else { continue };
+            match watch.read.outcome().zip(watch.read.bytes()) {
+                Some(((0, 0) | (ERROR_NOTIFY_ENUM_DIR, _), _)) => reports.push(Report::Overflow),
+                Some(((0, count), bytes)) => {
+                    reports.extend(records(&bytes[..count]).filter_map(|it| watch.report(id, it)));
+                }
+                // The folder has been removed, or its drive or server has gone.
+                _ => {
+                    let (what, folder) = (Happening::Unwatched, watch.only.is_none());
+                    reports.push(Report::Change { watch: id, name: None, what, folder });
+                    continue;
+                }
+            }
+            watch.read = self.start_read(id, &watch.folder, watch.recursive);
+            self.watches.insert(id, watch);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,426 @@
+//! Windows behind [`Os`].
+
+use std::io::{IoSlice, IoSliceMut};
+use std::os::windows::io::{OwnedHandle, OwnedSocket};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use rustix::net::{self, sockopt};
+
+use super::fd::{Object, event};
+use super::iocp::{self, Caller, Iocp, Listener, Overlapped, Source, Tcp, Watcher};
+use super::pipe::{self, Name};
+use super::{console, socket, udp};
+use crate::datagram::{Incoming, MAX_RECEIVED, MAX_SIZE, Offload, Outgoing, Undelivered};
+use crate::fs_event::FileWatcher;
+use crate::process::{Flow, Spawner};
+use crate::wake::Doorbell;
+use crate::{
+    Address, Buffer, Description, Error, Family, Fd, Framing, Interest, Medium, Os, PerProcess,
+    Ready, Result, SocketOption, Time, Token, WriteOptions, fs,
+};
+
+/// This platform's operating system.
+pub struct Native(Iocp);
+
+impl Time {
+    /// Reads the machine's monotonic clock.
+    #[inline]
+    pub fn now() -> Time {
+        static ORIGIN: PerProcess<(Instant, Time)> = PerProcess::empty();
+        let since_start = || Time(0).after(crate::os::uptime().unwrap_or_default());
+        let (instant, time) = ORIGIN.get_or_init(|| (Instant::now(), since_start()));
+        time.after(instant.elapsed())
+    }
+}
+
+impl Native {
+    /// Opens a completion port.
+    pub fn new() -> Result<Native> {
+        Iocp::new().map(Native)
+    }
+
+    fn add_tcp(&mut self, socket: OwnedSocket) -> Result<Fd> {
+        let (fd, afd) = (Fd::of_socket(&socket), self.0.afd()?);
+        let tcp = Tcp::new(&self.0.port, afd, fd)?;
+        self.0.insert(fd, Source::Tcp(tcp));
+        Ok(socket.into())
+    }
+
+    /// Puts a pipe that has just connected behind the reserved descriptor `fd`.
+    fn install(&mut self, fd: Fd, pipe: OwnedHandle) -> Result<()> {
+        self.0.port.tie(Fd::of_handle(&pipe))?;
+        let overlapped = Overlapped::new(&self.0.port, fd, Fd::of_handle(&pipe))?;
+        *self.0.source(fd).ok_or(Error::EBADF)? = Source::Pipe(overlapped, Some(pipe));
+        Ok(())
+    }
+
+    /// The handle behind `fd`, which differs if that is a reserved descriptor.
+    fn resolve(&mut self, fd: Fd) -> Result<Fd> {
+        match self.0.source(fd) {
+            Some(Source::Pipe(_, Some(pipe))) => Ok(Fd::of_handle(pipe)),
+            Some(Source::Unnamed | Source::Listener(_) | Source::Caller(_)) => Err(Error::ENOTSUP),
+            _ => Ok(fd),
+        }
+    }
+
+    /// A local socket's own name (0) or its peer's (1); none for any other descriptor.
+    fn name(&mut self, fd: Fd, which: usize) -> Option<Result<Address>> {
+        self.0.stream(fd).ok()?;
+        let entry = self.0.entry(fd)?;
+        match entry.source {
+            Source::Unnamed | Source::Listener(_) | Source::Caller(_) if which == 1 => {
+                Some(Err(Error::ENOTCONN))
+            }
+            Source::Tcp(_) | Source::Socket(_) | Source::Console(_) => None,
+            _ => Some(entry.names[which].clone().map_or_else(|| Address::local(&[0]), Ok)),
+        }
+    }
+
+    fn set_name(&mut self, fd: Fd, which: usize, address: &Address) {
+        self.0.entry(fd).into_iter().for_each(|entry| entry.names[which] = Some(address.clone()));
+    }
+
+    fn connect_pipe(&mut self, fd: Fd, address: &Address) -> Result<()> {
+        let name = Name::of(address)?;
+        self.set_name(fd, 1, address);
+        match name.call() {
+            Err(Error::EBUSY) => {
+                let caller = Caller::start(&self.0.port, fd, name)?;
+                *self.0.source(fd).ok_or(Error::EBADF)? = Source::Caller(caller);
+                Ok(())
+            }
+            pipe => self.install(fd, pipe?),
+        }
+    }
+}
+
+impl Os for Native {
+    #[inline]
+    fn now(&mut self) -> Time {
+        Time::now()
+    }
+
+    fn doorbell(&mut self) -> Box<dyn Doorbell> {
+        Box::new(self.0.port.postbox())
+    }
+
+    fn backend(&self) -> Option<Fd> {
+        None
+    }
+
+    fn watch(&mut self, fd: Fd, token: Token, _: Interest, new: Interest) -> Result<()> {
+        self.0.watch(fd, token, new)
+    }
+
+    fn probe(&mut self, fd: Fd) -> Result<()> {
+        match self.0.source(fd).is_some() || fd.object()? != Object::File {
+            true => Ok(()),
+            false => Err(Error::EPERM),
+        }
+    }
+
+    fn wait(&mut self, ready: &mut Vec<Ready>, timeout: Option<Duration>) -> Result<()> {
+        self.0.wait(ready, timeout)
+    }
+
+    fn block_signal(&mut self, _: i32) -> Result<()> {
+        Err(Error::ENOTSUP)
+    }
+
+    fn renew(&mut self) -> Result<()> {
+        self.0.forget_registrations()
+    }
+
+    fn close(&mut self, fd: Fd) {
+        // First: a socket that closes with a receive in flight sends a reset.
+        self.0.remove(fd);
+        // A stream's `close` has nothing to report that its writes did not.
+        let _ = fd.close();
+    }
+
+    fn describe(&mut self, fd: Fd) -> Result<Description> {
+        let local = Some((Family::Local, Framing::Stream));
+        let Ok(fd) = self.resolve(fd) else {
+            return Ok(Description {
+                medium: Medium::Socket,
+                socket: local,
+                readable: true,
+                writable: true,
+            });
+        };
+        let (medium, socket, (readable, writable)) = match fd.object()? {
+            Object::Socket => match socket::kind(fd)? {
+                kind @ Some((_, Framing::Stream)) => (Medium::Tcp, kind, (true, true)),
+                kind => (Medium::Socket, kind, (true, true)),
+            },
+            Object::Pipe => match fd.access()? {
+                both @ (true, true) => (Medium::Socket, local, both),
+                access => (Medium::Pipe, None, access),
+            },
+            Object::Console if console::is_input(fd) => (Medium::File, None, (true, false)),
+            Object::Console => (Medium::File, None, (false, true)),
+            Object::File => (Medium::File, None, fd.access()?),
+        };
+        Ok(Description { medium, socket, readable, writable })
+    }
+
+    fn set_nonblocking(&mut self, fd: Fd, on: bool) -> Result<()> {
+        // The rest never block here; `block_until_writable` makes their blocking writes.
+        match self.0.stream(fd)? {
+            Some(Source::ThreadedPipe(pipe)) => pipe.nonblocking = on,
+            None | Some(Source::Socket(_)) if on && fd.object()? == Object::Socket => {
+                rustix::io::ioctl_fionbio(fd, true)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn duplicate(&mut self, fd: Fd) -> Result<Fd> {
+        self.resolve(fd)?.duplicate()
+    }
+
+    fn reopen(&mut self, _: Fd, _: bool) -> Result<Fd> {
+        Err(Error::ENOTSUP)
+    }
+
+    fn spawner(&mut self) -> Result<Spawner> {
+        Ok(super::process::spawn)
+    }
+
+    fn child_pipe(&mut self, flow: Flow) -> Result<[Fd; 2]> {
+        Ok(pipe::pair(flow, false)?.map(Fd::from))
+    }
+
+    fn pair(&mut self, duplex: bool) -> Result<[Fd; 2]> {
+        Ok(pipe::pair(if duplex { Flow::Both } else { Flow::FromChild }, true)?.map(Fd::from))
+    }
+
+    fn socket(&mut self, family: Family, framing: Framing) -> Result<Fd> {
+        match (family, framing) {
+            (Family::Local, Framing::Stream) => {
+                let fd = event()?.into();
+                self.0.insert(fd, Source::Unnamed);
+                Ok(fd)
+            }
+            (_, Framing::Stream) => self.add_tcp(socket::open(family, framing)?),
+            (_, Framing::Datagram) => socket::open(family, framing).map(Fd::from),
+        }
+    }
+
+    fn set_option(&mut self, fd: Fd, option: SocketOption) -> Result<()> {
+        socket::set_option(fd, option)
+    }
+
+    fn buffer_size(&mut self, fd: Fd, buffer: Buffer) -> Result<usize> {
+        Ok(match buffer {
+            Buffer::Send => sockopt::socket_send_buffer_size(fd)?,
+            Buffer::Receive => sockopt::socket_recv_buffer_size(fd)?,
+        })
+    }
+
+    fn bind(&mut self, fd: Fd, address: &Address) -> Result<()> {
+        let port = self.0.port.clone();
+        match self.0.source(fd) {
+            Some(source @ Source::Unnamed) => {
+                *source = Source::Listener(Listener::bind(&port, fd, address)?);
+                self.set_name(fd, 0, address);
+                Ok(())
+            }
+            Some(Source::Listener(_) | Source::Caller(_) | Source::Pipe(..)) => Err(Error::EINVAL),
+            _ => Ok(net::bind(fd, &socket::fitting(fd, address)?)?),
+        }
+    }
+
+    fn open_to_all(&mut self, fd: Fd, readable: bool, writable: bool) -> Result<()> {
+        match self.0.source(fd) {
+            Some(Source::Listener(listener)) => listener.open_to_all(readable, writable),
+            _ => Err(Error::EINVAL),
+        }
+    }
+
+    fn local_address(&mut self, fd: Fd) -> Result<Address> {
+        self.name(fd, 0).unwrap_or_else(|| socket::local_address(fd))
+    }
+
+    fn peer_address(&mut self, fd: Fd) -> Result<Address> {
+        self.name(fd, 1).unwrap_or_else(|| socket::peer_address(fd))
+    }
+
+    fn listen(&mut self, fd: Fd, backlog: i32) -> Result<()> {
+        match self.0.source(fd) {
+            Some(Source::Listener(_)) => return Ok(()),
+            Some(Source::Unnamed | Source::Caller(_) | Source::Pipe(..)) => {
+                return Err(Error::EINVAL);
+            }
+            _ => {}
+        }
+        // Unix picks a port for a socket that has none.
+        let own = socket::local_address(fd)?.to_ip()?;
+        if own.port() == 0 {
+            net::bind(fd, &own)?;
+        }
+        // A plain number is cut down to 200. `SOMAXCONN_HINT`, which negates it, allows 65535.
+        net::listen(fd, if backlog > 200 { -backlog.min(0xffff) } else { backlog })?;
+        if let Some(Source::Tcp(tcp)) = self.0.source(fd) {
+            tcp.listening();
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self, fd: Fd, _: bool) -> Result<Fd> {
+        let socket = match self.0.source(fd) {
+            Some(Source::Listener(listener)) => {
+                let (pipe, name) = (listener.accept()?, self.local_address(fd)?);
+                let client = Fd::of_handle(&pipe);
+                let source = Source::Pipe(Overlapped::new(&self.0.port, client, client)?, None);
+                self.0.insert(client, source).names[0] = Some(name);
+                return Ok(pipe.into());
+            }
+            Some(Source::Tcp(tcp)) => tcp.accept()?,
+            _ => iocp::accept(fd)?,
+        };
+        self.add_tcp(socket)
+    }
+
+    fn shed(&mut self, _: Fd) -> Result<()> {
+        // Handles run out only with memory, which giving one up would not mend.
+        Err(Error::ENOTSUP)
+    }
+
+    fn connect(&mut self, fd: Fd, address: &Address) -> Result<()> {
+        match self.0.source(fd) {
+            Some(Source::Tcp(tcp)) => tcp.connect(socket::fitting(fd, address)?),
+            Some(Source::Unnamed) => self.connect_pipe(fd, address),
+            Some(Source::Caller(_)) => Err(Error::EALREADY),
+            Some(Source::Pipe(..)) => Err(Error::EISCONN),
+            _ => match net::connect(fd, &socket::destination(socket::fitting(fd, address)?)) {
+                Ok(()) | Err(rustix::io::Errno::WOULDBLOCK) => Ok(()),
+                Err(errno) => Err(errno.into()),
+            },
+        }
+    }
+
+    fn connect_result(&mut self, fd: Fd) -> Result<()> {
+        match self.0.source(fd) {
+            Some(Source::Tcp(tcp)) => tcp.connect_result(),
+            Some(Source::Pipe(..)) => Ok(()),
+            Some(Source::Caller(caller)) => {
+                let pipe = caller.take()?;
+                self.install(fd, pipe)
+            }
+            _ => Ok(sockopt::socket_error(fd)??),
+        }
+    }
+
+    fn disconnect(&mut self, fd: Fd) -> Result<()> {
+        udp::disconnect(fd)
+    }
+
+    fn send_datagrams(
+        &mut self,
+        fd: Fd,
+        slices: &[IoSlice<'_>],
+        datagrams: &[Outgoing<'_>],
+        _: &mut Offload,
+    ) -> Result<usize> {
+        let Some((first, rest)) = datagrams.split_first() else { return Ok(0) };
+        udp::send(fd, slices, first)?;
+        Ok(1 + rest.iter().take_while(|next| udp::send(fd, slices, next).is_ok()).count())
+    }
+
+    fn receive_datagram(&mut self, fd: Fd, buffer: &mut [u8], _: bool) -> Result<Incoming> {
+        udp::receive(fd, buffer)
+    }
+
+    fn receive_datagrams(
+        &mut self,
+        fd: Fd,
+        buffer: &mut [u8],
+        each: &mut dyn FnMut(Incoming),
+    ) -> Result<()> {
+        let mut places = buffer.chunks_exact_mut(MAX_SIZE).take(MAX_RECEIVED);
+        each(udp::receive(fd, places.next().ok_or(Error::EINVAL)?)?);
+        places.map_while(|place| udp::receive(fd, place).ok()).for_each(each);
+        Ok(())
+    }
+
+    fn take_undelivered(&mut self, _: Fd) -> Result<Undelivered> {
+        // Windows keeps no records, so there is never one to take.
+        Err(Error::EAGAIN)
+    }
+
+    fn file_watcher(&mut self) -> Result<Box<dyn FileWatcher>> {
+        let watcher = Watcher::new(&self.0.port)?;
+        self.0.insert(watcher.descriptor(), Source::Watcher(Rc::downgrade(watcher.ended())));
+        Ok(Box::new(watcher))
+    }
+
+    fn shutdown(&mut self, fd: Fd) -> Result<()> {
+        match self.0.stream(fd)? {
+            Some(Source::Pipe(pipe, _)) => pipe.shutdown(),
+            Some(Source::ThreadedPipe(_)) => Err(Error::ENOTSUP),
+            Some(Source::Unnamed | Source::Caller(_) | Source::Listener(_)) => Err(Error::ENOTCONN),
+            _ => Ok(net::shutdown(fd, net::Shutdown::Write)?),
+        }
+    }
+
+    fn read(&mut self, fd: Fd, medium: Medium, buffer: &mut [u8]) -> Result<usize> {
+        match self.0.stream(fd)? {
+            Some(Source::Tcp(tcp)) => tcp.read(buffer),
+            Some(Source::Pipe(pipe, _)) => pipe.read(buffer),
+            Some(Source::ThreadedPipe(pipe)) => pipe.read(buffer),
+            Some(Source::Console(console)) => console.read(buffer),
+            None if medium == Medium::File => fs::read(fd, &mut [IoSliceMut::new(buffer)], None),
+            None | Some(Source::Socket(_)) => socket::receive(fd, buffer),
+            Some(_) => Err(Error::ENOTCONN),
+        }
+    }
+
+    fn read_parcels(&mut self, fd: Fd, buffer: &mut [u8], _: &mut Vec<Fd>) -> Result<usize> {
+        // None can be sent.
+        self.read(fd, Medium::Socket, buffer)
+    }
+
+    fn write(
+        &mut self,
+        fd: Fd,
+        medium: Medium,
+        slices: &[IoSlice<'_>],
+        options: WriteOptions,
+    ) -> Result<usize> {
+        let written = match self.0.stream(fd)? {
+            _ if options.parcel.is_some() => return Err(Error::ENOTSUP),
+            Some(Source::Pipe(pipe, _)) => pipe.write(slices, options.queued),
+            Some(Source::ThreadedPipe(pipe)) => pipe.write(slices, options.queued),
+            Some(Source::Console(console)) => return console.write(slices),
+            None if medium == Medium::File => return fs::write(fd, slices, None),
+            None | Some(Source::Tcp(_) | Source::Socket(_)) => return socket::send(fd, slices),
+            Some(_) => return Err(Error::ENOTCONN),
+        };
+        let refused = !options.queued && written == Err(Error::EAGAIN);
+        self.0.entry(fd).into_iter().for_each(|entry| entry.backoff.note(refused));
+        written
+    }
+
+    fn push(&mut self, _: Fd) {
+        // Windows cannot be asked to hold bytes back, so they have gone.
+    }
+
+    fn block_until_writable(&mut self, fd: Fd) -> Result<()> {
+        loop {
+            match self.0.stream(fd)? {
+                Some(Source::Pipe(pipe, _)) if pipe.is_writing() => self.0.take_packets(None)?,
+                Some(Source::ThreadedPipe(pipe)) => break pipe.block_until_writable(),
+                None | Some(Source::Tcp(_) | Source::Socket(_))
+                    if fd.object()? == Object::Socket =>
+                {
+                    break socket::block_until_writable(fd)?;
+                }
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,217 @@
+//! Making and opening pipes.
+
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::path::{self, Component, Prefix};
+use std::ptr;
+
+use windows_sys::Win32::Foundation::{GENERIC_READ, GENERIC_WRITE, LocalFree};
+use windows_sys::Win32::Security::Authorization::{
+    ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
+};
+use windows_sys::Win32::Security::{
+    DACL_SECURITY_INFORMATION, PSECURITY_DESCRIPTOR, SECURITY_ATTRIBUTES, SetKernelObjectSecurity,
+};
+use windows_sys::Win32::Storage::FileSystem::{self as file, CreateFileW};
+use windows_sys::Win32::System::Pipes::{
+    self as pipes, CreateNamedPipeW, GetNamedPipeHandleStateW, SetNamedPipeHandleState,
+    WaitNamedPipeW,
+};
+
+use super::error::{check, check_handle};
+use super::wide;
+use crate::process::Flow;
+use crate::{Address, Error, Fd, Result};
+
+/// How many bytes one of our pipes holds in each direction.
+pub(super) const CAPACITY: u32 = 64 << 10;
+const MESSAGES: u32 = pipes::PIPE_TYPE_MESSAGE | pipes::PIPE_READMODE_MESSAGE;
+
+/// The file that binding a local socket has made. A pipe has none, and its name goes with it.
+pub enum SocketFile {}
+
+impl SocketFile {
+    /// The file behind an address that has just been bound, if it has one.
+    pub fn of(_: &Address) -> Option<SocketFile> {
+        None
+    }
+
+    /// Removes the file.
+    pub fn remove(self) {
+        match self {}
+    }
+}
+
+/// What other users may do with a pipe. By default Windows would let every one of them read it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Audience {
+    pub read: bool,
+    pub write: bool,
+}
+
+impl Audience {
+    fn with_descriptor<T>(self, call: impl FnOnce(PSECURITY_DESCRIPTOR) -> Result<T>) -> Result<T> {
+        // Everything for the owner, the system and the administrators.
+        let mut text = String::from("D:(A;;GA;;;OW)(A;;GA;;;SY)(A;;GA;;;BA)");
+        text.extend(self.read.then_some("(A;;GR;;;WD)"));
+        text.extend(self.write.then_some("(A;;GW;;;WD)"));
+        let (text, mut descriptor) = (wide::encode(text)?, ptr::null_mut());
+        // SAFETY: the text ends with a NUL, the pointer is writable, and the size is optional.
+        check(unsafe {
+            ConvertStringSecurityDescriptorToSecurityDescriptorW(
+                text.as_ptr(),
+                SDDL_REVISION_1,
+                &mut descriptor,
+                ptr::null_mut(),
+            )
+        })?;
+        let result = call(descriptor);
+        // SAFETY: this is how the descriptor is to be freed.
+        unsafe { LocalFree(descriptor) };
+        result
+    }
+
+    /// Applies this to an instance of a pipe.
+    pub fn admit(self, pipe: &OwnedHandle) -> Result<()> {
+        // SAFETY: the descriptor is valid throughout.
+        self.with_descriptor(|descriptor| unsafe {
+            check(SetKernelObjectSecurity(
+                pipe.as_raw_handle(),
+                DACL_SECURITY_INFORMATION,
+                descriptor,
+            ))
+        })
+    }
+}
+
+/// The full name of a pipe.
+pub(super) struct Name(Vec<u16>);
+
+impl Name {
+    pub fn of(address: &Address) -> Result<Name> {
+        if let [] | [0, ..] = address.local_name() {
+            // Linux's abstract names.
+            return Err(if address.to_ip().is_ok() { Error::EINVAL } else { Error::ENOTSUP });
+        }
+        let path = path::absolute(address.to_path())?;
+        let is_pipe = match path.components().next() {
+            Some(Component::Prefix(prefix)) => match prefix.kind() {
+                Prefix::DeviceNS(root) | Prefix::Verbatim(root) | Prefix::UNC(_, root) => {
+                    root.eq_ignore_ascii_case("pipe")
+                }
+                _ => false,
+            },
+            _ => false,
+        };
+        let mut name = std::ffi::OsString::from(if is_pipe { "" } else { r"\\.\pipe\" });
+        name.push(path);
+        let name = wide::encode(name)?;
+        if name.len() > Address::MAX_NAME + 1 { Err(Error::ENAMETOOLONG) } else { Ok(Name(name)) }
+    }
+
+    /// A name that no other process can guess.
+    fn unique() -> Result<Name> {
+        let mut bytes = [0; 16];
+        crate::random::fill(&mut bytes)?;
+        wide::encode(format!(r"\\.\pipe\uvrs-{:x}", u128::from_ne_bytes(bytes))).map(Name)
+    }
+
+    fn create(
+        &self,
+        access: u32,
+        kind: u32,
+        limit: u32,
+        audience: Audience,
+    ) -> Result<OwnedHandle> {
+        audience.with_descriptor(|descriptor| {
+            let security = SECURITY_ATTRIBUTES {
+                nLength: size_of::<SECURITY_ATTRIBUTES>() as u32,
+                lpSecurityDescriptor: descriptor,
+                bInheritHandle: 0,
+            };
+            let (name, access) = (self.0.as_ptr(), access | file::FILE_FLAG_OVERLAPPED);
+            let kind = kind | pipes::PIPE_REJECT_REMOTE_CLIENTS;
+            // SAFETY: the name ends with a NUL, the attributes are valid, and the handle is new.
+            unsafe {
+                check_handle(CreateNamedPipeW(
+                    name, access, kind, limit, CAPACITY, CAPACITY, 0, &security,
+                ))
+            }
+        })
+    }
+
+    /// Makes an instance for one client. The `first` takes the name.
+    pub fn serve(&self, first: bool, audience: Audience) -> Result<OwnedHandle> {
+        let only = if first { file::FILE_FLAG_FIRST_PIPE_INSTANCE } else { 0 };
+        let access = file::PIPE_ACCESS_DUPLEX | file::WRITE_DAC | only;
+        match self.create(access, MESSAGES, pipes::PIPE_UNLIMITED_INSTANCES, audience) {
+            Err(Error::EACCES | Error::EBUSY) if first => Err(Error::EADDRINUSE),
+            result => result,
+        }
+    }
+
+    fn open(&self, access: u32, flags: u32) -> Result<OwnedHandle> {
+        // The server may learn who this is, but not act as them.
+        let flags = flags | file::SECURITY_SQOS_PRESENT | file::SECURITY_IDENTIFICATION;
+        let (name, how) = (self.0.as_ptr(), file::OPEN_EXISTING);
+        // SAFETY: the name ends with a NUL, the other pointers may be null, and the handle is new.
+        unsafe {
+            check_handle(CreateFileW(name, access, 0, ptr::null(), how, flags, ptr::null_mut()))
+        }
+    }
+
+    /// Connects, with whichever directions the server allows. `EBUSY` if no instance is free.
+    pub fn call(&self) -> Result<OwnedHandle> {
+        let mut opened = Err(Error::EACCES);
+        for access in [GENERIC_READ | GENERIC_WRITE, READ_END, WRITE_END] {
+            if let Err(Error::EACCES) = opened {
+                opened = self.open(access, file::FILE_FLAG_OVERLAPPED);
+            }
+        }
+        // This fails for a pipe of bytes, which then stays as it is.
+        opened.inspect(|pipe| _ = set_mode(Fd::of_handle(pipe), pipes::PIPE_READMODE_MESSAGE))
+    }
+
+    /// Waits a short time for an instance to be free.
+    pub fn wait_a_while(&self) {
+        // SAFETY: the name ends with a NUL.
+        unsafe { WaitNamedPipeW(self.0.as_ptr(), 50) };
+    }
+}
+
+/// One direction, and the right to look at and change the pipe's mode.
+const READ_END: u32 = GENERIC_READ | file::FILE_WRITE_ATTRIBUTES;
+const WRITE_END: u32 = GENERIC_WRITE | file::FILE_READ_ATTRIBUTES;
+
+/// A new pipe: an overlapped end, and the other, which is named in `flow` as the child's.
+/// Most programs cannot use an overlapped handle, so the other is one only if it is `ours` too.
+pub(super) fn pair(flow: Flow, ours: bool) -> Result<[OwnedHandle; 2]> {
+    let (first, second) = match flow {
+        Flow::ToChild => (file::PIPE_ACCESS_OUTBOUND, READ_END),
+        Flow::FromChild => (file::PIPE_ACCESS_INBOUND, WRITE_END),
+        Flow::Both => (file::PIPE_ACCESS_DUPLEX, GENERIC_READ | GENERIC_WRITE),
+    };
+    let kind = if flow == Flow::Both && ours { MESSAGES } else { pipes::PIPE_TYPE_BYTE };
+    let name = Name::unique()?;
+    let first = first | file::FILE_FLAG_FIRST_PIPE_INSTANCE;
+    let first = name.create(first, kind, 1, Audience::default())?;
+    let second = name.open(second, if ours { file::FILE_FLAG_OVERLAPPED } else { 0 })?;
+    if kind == MESSAGES {
+        set_mode(Fd::of_handle(&second), pipes::PIPE_READMODE_MESSAGE)?;
+    }
+    Ok([first, second])
+}
+
+/// How an end of a pipe reads and waits. One that will not say has the usual mode.
+pub(super) fn mode(fd: Fd) -> u32 {
+    let (mut mode, unused) = (0, ptr::null_mut());
+    // SAFETY: the mode is writable, and the rest may be null.
+    unsafe {
+        GetNamedPipeHandleStateW(fd.handle(), &mut mode, unused, unused, unused, ptr::null_mut(), 0)
+    };
+    mode
+}
+
+pub(super) fn set_mode(fd: Fd, mode: u32) -> Result<()> {
+    // SAFETY: the mode is readable, and the rest may be null.
+    check(unsafe { SetNamedPipeHandleState(fd.handle(), &mode, ptr::null(), ptr::null()) })
+}

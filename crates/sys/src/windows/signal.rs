@@ -1,0 +1,161 @@
+//! The console's events, in the part of signals.
+//!
+//! | event | signal |
+//! |---|---|
+//! | Ctrl-C | `SIGINT` |
+//! | Ctrl-Break | `SIGQUIT` |
+//! | the console is closing | `SIGHUP` |
+//! | the machine is shutting down | `SIGTERM` |
+//! | the console has been resized | `SIGWINCH` |
+
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use windows_sys::Win32::System::Console::{self as win32, SetConsoleCtrlHandler};
+use windows_sys::core::BOOL;
+
+use super::error::check;
+use super::{console, lock};
+use crate::wake::WakeCell;
+use crate::{Error, Result};
+
+/// The console is closing.
+pub const SIGHUP: i32 = 1;
+/// Ctrl-C.
+pub const SIGINT: i32 = 2;
+/// Ctrl-Break.
+pub const SIGQUIT: i32 = 3;
+/// Ends a process, which cannot catch it.
+pub const SIGKILL: i32 = 9;
+/// The machine is shutting down.
+pub const SIGTERM: i32 = 15;
+/// The console has been resized.
+pub const SIGWINCH: i32 = 28;
+
+/// How often the console's size is looked at. Only a reader of its raw records is told of a change.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+struct Listener {
+    id: u64,
+    signal: i32,
+    once: bool,
+    /// Whether it is for one arrival, and has had it.
+    spent: bool,
+    arrivals: u32,
+    cell: Arc<WakeCell>,
+}
+
+struct Roster {
+    listeners: Vec<Listener>,
+    subscribed: u64,
+    handling: bool,
+    measuring: bool,
+}
+
+static ROSTER: Mutex<Roster> =
+    Mutex::new(Roster { listeners: Vec::new(), subscribed: 0, handling: false, measuring: false });
+/// Told when a listener leaves.
+static LEFT: Condvar = Condvar::new();
+
+impl Roster {
+    fn wants(&self, signal: i32) -> bool {
+        self.listeners.iter().any(|listener| listener.signal == signal)
+    }
+}
+
+/// Tells the listeners for `signal`. False if there is none, and its default action is due.
+pub(super) fn deliver(signal: i32) -> bool {
+    let mut caught = false;
+    for listener in lock(&ROSTER).listeners.iter_mut().filter(|it| it.signal == signal) {
+        caught |= !std::mem::replace(&mut listener.spent, listener.once);
+        listener.arrivals = listener.arrivals.saturating_add(1);
+        listener.cell.wake();
+    }
+    caught
+}
+
+/// Runs on a thread that Windows starts for the event.
+extern "system" fn handler(event: u32) -> BOOL {
+    let signal = match event {
+        win32::CTRL_C_EVENT => return deliver(SIGINT).into(),
+        win32::CTRL_BREAK_EVENT => return deliver(SIGQUIT).into(),
+        win32::CTRL_CLOSE_EVENT => SIGHUP,
+        win32::CTRL_SHUTDOWN_EVENT => SIGTERM,
+        _ => return 0,
+    };
+    if deliver(signal) {
+        // The process is ended when this returns, or after a few seconds. It gets all of them.
+        loop {
+            thread::park();
+        }
+    }
+    0
+}
+
+fn start_measuring() -> Result<()> {
+    let mut last = console::active_size();
+    let measure = move || {
+        loop {
+            let waited =
+                LEFT.wait_timeout_while(lock(&ROSTER), LOOK_EVERY, |it| it.wants(SIGWINCH));
+            let (mut roster, _) = waited.unwrap_or_else(|poisoned| poisoned.into_inner());
+            roster.measuring = roster.wants(SIGWINCH);
+            if !roster.measuring {
+                break;
+            }
+            drop(roster);
+            let size = console::active_size();
+            if std::mem::replace(&mut last, size) != size {
+                deliver(SIGWINCH);
+            }
+        }
+    };
+    Ok(thread::Builder::new().name("uvrs-resize".into()).spawn(measure).map(drop)?)
+}
+
+/// One listener's interest in a signal. While there is none, the event has its default action.
+pub struct Subscription(u64);
+
+impl Subscription {
+    /// Wakes `cell` whenever `signal` arrives. While every subscription is for `once`, a second
+    /// arrival has the default action, and so ends a program that is stuck.
+    pub fn new(signal: i32, once: bool, cell: Arc<WakeCell>) -> Result<Subscription> {
+        let mut roster = lock(&ROSTER);
+        match signal {
+            SIGWINCH if !roster.measuring => roster.measuring = start_measuring().map(|()| true)?,
+            SIGHUP | SIGINT | SIGQUIT | SIGTERM if !roster.handling => {
+                // SAFETY: the handler is a safe function that is never unloaded.
+                check(unsafe { SetConsoleCtrlHandler(Some(handler), 1) })?;
+                roster.handling = true;
+            }
+            SIGHUP | SIGINT | SIGQUIT | SIGTERM | SIGWINCH => {}
+            _ => return Err(Error::EINVAL),
+        }
+        roster.subscribed += 1;
+        let id = roster.subscribed;
+        roster.listeners.push(Listener { id, signal, once, spent: false, arrivals: 0, cell });
+        Ok(Subscription(id))
+    }
+
+    /// The list is in the order of the ids.
+    fn place(&self, roster: &Roster) -> usize {
+        roster.listeners.partition_point(|listener| listener.id < self.0)
+    }
+
+    /// How many times the signal has arrived since this was last called.
+    pub fn take_arrivals(&self) -> u32 {
+        let mut roster = lock(&ROSTER);
+        let place = self.place(&roster);
+        std::mem::take(&mut roster.listeners[place].arrivals)
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut roster = lock(&ROSTER);
+        let place = self.place(&roster);
+        roster.listeners.remove(place);
+        LEFT.notify_all();
+    }
+}
