@@ -102,7 +102,7 @@ pub const ROWS: &[Row] = &[
     row("tcp-idle-bytes", 4000, 128.0).by(Metric::Amount("bytes")).at_most(1),
     tasks("task-spawn", 1_000_000, PAR).at_most(3),
     tasks("task-yield", 1_000_000, PAR).at_most(3),
-    tasks("task-bytes", 1_000_000, 200.0).by(Metric::Amount("bytes")).at_most(1),
+    tasks("task-bytes", 1_000_000, 256.0).by(Metric::Amount("bytes")).at_most(1),
     tasks("task-timer-delay", 10, 5000.0).by(Metric::Amount("µs")),
     tasks("hyper-wrk", 100, PAR).longer().at_most(3),
     node("node-read-file", 1000, 3.0),

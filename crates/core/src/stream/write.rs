@@ -104,12 +104,13 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             return Err(Error::EAGAIN);
         }
         // One call takes as many slices as the kernel does, so that a short count means "full".
-        let slices: ArrayVec<_, 1024> = fill(slices);
+        let mut all = ArrayVec::<_, 1024>::new();
+        let slices = fill(&mut all, slices);
         let length = slices.iter().fold(0usize, |sum, slice| sum.saturating_add(slice.len()));
         self.check_write(length, parcel)?;
         let more = self.join_burst(length, super::Bursts::Cork) == Hold::Kernel;
         let options = WriteOptions { queued: false, more, parcel: parcel.transpose()? };
-        self.cx.os.write(self.state.usable_fd()?, self.state.medium, &slices, options)
+        self.cx.os.write(self.state.usable_fd()?, self.state.medium, slices, options)
     }
 
     /// Asks for one [`Notice::Writable`], when a `try_write` is next worth making.
@@ -164,10 +165,10 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         // A descriptor arrives with the first byte of its call, so its write has a call to itself.
         let rest = requests.take(GATHER).take_while(|it| parcel.is_none() && it.parcel().is_none());
         let rest = rest.take_while(|it| it.file_offset().is_none());
-        let slices: ArrayVec<_, GATHER> =
-            fill(first.slices().chain(rest.flat_map(|it| it.slices())));
+        let mut all = ArrayVec::<_, GATHER>::new();
+        let slices = fill(&mut all, first.slices().chain(rest.flat_map(|it| it.slices())));
         let options = WriteOptions { queued: true, more, parcel };
-        let taken = self.cx.os.write(fd, self.state.medium, &slices, options)?;
+        let taken = self.cx.os.write(fd, self.state.medium, slices, options)?;
         Ok((slices.iter().map(|slice| slice.len()).sum(), taken))
     }
 
@@ -274,8 +275,13 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
     }
 }
 
-/// As many of the slices as fit, leaving out empty ones.
+/// As many of the slices as fit, leaving out empty ones. The array is the caller's, because
+/// returning one copies all of it, which takes longer than a small write.
 #[inline]
-fn fill<'b, const N: usize>(slices: impl Iterator<Item = &'b [u8]>) -> ArrayVec<IoSlice<'b>, N> {
-    slices.filter(|slice| !slice.is_empty()).take(N).map(IoSlice::new).collect()
+fn fill<'a, 'b, const N: usize>(
+    array: &'a mut ArrayVec<IoSlice<'b>, N>,
+    slices: impl Iterator<Item = &'b [u8]>,
+) -> &'a [IoSlice<'b>] {
+    array.extend(slices.filter(|slice| !slice.is_empty()).take(N).map(IoSlice::new));
+    array
 }
