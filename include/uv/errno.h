@@ -1,4 +1,4 @@
-/* Written by `cargo xtask header` from crates/capi/src. Do not edit. */
+/* Part of uvrs, written by `cargo xtask header` from crates/capi/src. Do not edit. */
 
 #ifndef UV_ERRNO_H_
 #define UV_ERRNO_H_

@@ -1,4 +1,4 @@
-/* Written by `cargo xtask header` from crates/capi/src. Do not edit. */
+/* Part of uvrs, written by `cargo xtask header` from crates/capi/src. Do not edit. */
 
 #ifndef UV_VERSION_H
 #define UV_VERSION_H

@@ -9,6 +9,8 @@ mod cross;
 mod differential;
 #[cfg(target_os = "linux")]
 mod header;
+#[cfg(target_os = "linux")]
+mod install;
 mod isolation;
 mod library;
 mod lint;
@@ -36,6 +38,15 @@ enum Command {
     Cross(cross::Options),
     /// Check that seeded random programs do on our library what they do on libuv.
     Differential(differential::Options),
+    /// Install the `uvrs` command, the C libraries, their headers and their build files.
+    #[cfg(target_os = "linux")]
+    Install(install::Options),
+    /// Pack what `install` lays out as a tarball that can be unpacked anywhere.
+    #[cfg(target_os = "linux")]
+    Dist,
+    /// Check the tarball, the installation and the crates from outside the checkout.
+    #[cfg(target_os = "linux")]
+    CheckDist,
     /// Lint and type-check the sources that are not Rust.
     Lint(lint::Options),
     /// Run random programs on the simulator, one for each seed.
@@ -57,6 +68,12 @@ fn main() -> anyhow::Result<()> {
         Command::Clients(options) => clients::run(&sh, &options),
         Command::Cross(options) => cross::run(&sh, &options),
         Command::Differential(options) => differential::run(&sh, &options),
+        #[cfg(target_os = "linux")]
+        Command::Install(options) => install::run(&sh, &options),
+        #[cfg(target_os = "linux")]
+        Command::Dist => install::dist(&sh).map(drop),
+        #[cfg(target_os = "linux")]
+        Command::CheckDist => install::check::run(&sh),
         Command::Lint(options) => lint::run(&sh, &options),
         Command::Sim(options) => sim::run(&sh, &options),
         Command::With(options) => with::run(&sh, &options),

@@ -25,7 +25,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     for (name, guard, body) in headers(&Source::read()?)? {
         let path = format!("include/{name}");
         let text = format!(
-            "/* Written by `cargo xtask header` from crates/capi/src. Do not edit. */\n\n\
+            "/* Part of uvrs, written by `cargo xtask header` from crates/capi/src. Do not edit. */\n\n\
              #ifndef {guard}\n#define {guard}\n\n{}\n\n#endif\n",
             body.trim()
         );

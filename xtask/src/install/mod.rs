@@ -1,0 +1,154 @@
+//! `cargo xtask install` and `dist`: the command, the libraries and what C builds need.
+
+pub mod check;
+
+use std::fs::{self, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use xshell::{Shell, cmd};
+
+use crate::workspace;
+
+/// The version of libuv whose interface this is, which is what build systems ask about.
+const LIBUV_VERSION: &str = "1.52.1";
+/// What a program needs beside `libuv.a`, where the C library still has them as separate files.
+const SYSTEM_LIBS: &str = "-lpthread -ldl -lm -lrt -lutil";
+/// Every file that is installed has this in it, and none of libuv's does.
+const MARK: &[u8] = b"uvrs";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder that gets `bin`, `include` and `lib`.
+    #[arg(long, value_name = "DIR")]
+    prefix: PathBuf,
+    /// Replace or hide a libuv that is not ours.
+    #[arg(long)]
+    force: bool,
+}
+
+enum Content {
+    File { bytes: Vec<u8>, mode: u32 },
+    Link(&'static str),
+}
+
+/// Builds everything, and gives each path under a prefix with what goes there.
+fn layout(sh: &Shell) -> Result<Vec<(PathBuf, Content)>> {
+    cmd!(sh, "cargo build --release --package uvrs-capi --package uvrs-cli").quiet().run()?;
+    let release = workspace::target().join("release");
+    let copy = |from: PathBuf, mode| -> Result<Content> {
+        Ok(Content::File { bytes: sh.read_binary_file(from)?, mode })
+    };
+    let text = |template: &str| {
+        let text = template.replace("@VERSION@", LIBUV_VERSION);
+        Content::File { bytes: text.replace("@SYSTEM_LIBS@", SYSTEM_LIBS).into(), mode: 0o644 }
+    };
+    let pkg_config = |name: &str, libs: &str| {
+        text(&include_str!("libuv.pc").replace("@NAME@", name).replace("@LIBS@", libs))
+    };
+    let mut files: Vec<(PathBuf, _)> = [
+        ("bin/uvrs", copy(release.join("uvrs"), 0o755)?),
+        ("lib/libuv.so.1.0.0", copy(release.join("libuv.so"), 0o755)?),
+        ("lib/libuv.so.1", Content::Link("libuv.so.1.0.0")),
+        ("lib/libuv.so", Content::Link("libuv.so.1")),
+        ("lib/libuv.a", copy(release.join("libuv.a"), 0o644)?),
+        ("lib/pkgconfig/libuv.pc", pkg_config("libuv", "-luv")),
+        ("lib/pkgconfig/libuv-static.pc", pkg_config("libuv-static", "-l:libuv.a @SYSTEM_LIBS@")),
+        ("lib/cmake/libuv/libuvConfig.cmake", text(include_str!("libuvConfig.cmake"))),
+        (
+            "lib/cmake/libuv/libuvConfigVersion.cmake",
+            text(include_str!("libuvConfigVersion.cmake")),
+        ),
+        ("share/doc/uvrs/LICENSE", copy("LICENSE".into(), 0o644)?),
+    ]
+    .map(|(path, content)| (path.into(), content))
+    .into();
+    for header in ["include/uv.h", "include/uv/errno.h", "include/uv/version.h"] {
+        files.push((header.into(), copy(header.into(), 0o644)?));
+    }
+    Ok(files)
+}
+
+/// Whether there is a file at `path`, or behind a link there, that is not ours.
+fn is_foreign(path: &Path) -> Result<bool> {
+    match fs::read(path) {
+        Ok(bytes) => Ok(memchr::memmem::find(&bytes, MARK).is_none()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+/// Fails if installing would replace another libuv, or come before it for every program.
+fn spare_others(sh: &Shell, prefix: &Path, files: &[(PathBuf, Content)]) -> Result<()> {
+    let advice = "choose another --prefix, or add --force";
+    for path in files.iter().map(|(path, _)| prefix.join(path)) {
+        ensure!(!is_foreign(&path)?, "{} is not uvrs's: {advice}", path.display());
+    }
+    let real = prefix.canonicalize().unwrap_or_else(|_| prefix.to_owned());
+    if ["/", "/usr", "/usr/local"].map(Path::new).contains(&real.as_path()) {
+        let known = cmd!(sh, "/sbin/ldconfig -p").quiet().read()?;
+        let libuvs = known.lines().filter(|line| line.trim_start().starts_with("libuv.so"));
+        for (_, path) in libuvs.filter_map(|line| line.split_once(" => ")) {
+            if is_foreign(Path::new(path))? {
+                bail!(
+                    "a library in {} could hide {path} from every program: {advice}",
+                    real.display()
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Replaces `path` in one step, so that a program that has the old file open keeps it whole.
+fn place(path: &Path, content: &Content) -> Result<()> {
+    let folder = path.parent().context("no folder")?;
+    fs::create_dir_all(folder)?;
+    let builder = tempfile::Builder::new();
+    match content {
+        Content::Link(target) => {
+            builder.make_in(folder, |at| symlink(target, at))?.persist(path)?
+        }
+        Content::File { bytes, mode } => {
+            let mut file = builder.tempfile_in(folder)?;
+            file.write_all(bytes)?;
+            file.as_file().set_permissions(Permissions::from_mode(*mode))?;
+            file.persist(path)?;
+        }
+    }
+    Ok(())
+}
+
+fn lay_out(prefix: &Path, files: &[(PathBuf, Content)]) -> Result<()> {
+    files.iter().try_for_each(|(path, content)| {
+        let path = prefix.join(path);
+        place(&path, content).with_context(|| format!("cannot write {}", path.display()))
+    })
+}
+
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    let (prefix, files) = (path::absolute(&options.prefix)?, layout(sh)?);
+    if !options.force {
+        spare_others(sh, &prefix, &files)?;
+    }
+    lay_out(&prefix, &files)?;
+    println!("Installed in {}", prefix.display());
+    Ok(())
+}
+
+/// Packs the same tree, under one folder with the tarball's name, and gives the tarball's path.
+pub fn dist(sh: &Shell) -> Result<PathBuf> {
+    let name = format!("uvrs-{}-{}-linux", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+    let (stage, folder) = (sh.create_temp_dir()?, workspace::target().join("dist"));
+    let (stage, tarball) = (stage.path(), folder.join(format!("{name}.tar.gz")));
+    lay_out(&stage.join(&name), &layout(sh)?)?;
+    sh.create_dir(&folder)?;
+    cmd!(sh, "tar --create --gzip --file {tarball} --directory {stage} --sort=name")
+        .args(["--owner=0", "--group=0", "--numeric-owner", "--mode=go+rX,go-w", &name])
+        .quiet()
+        .run()?;
+    println!("Packed {}", tarball.display());
+    Ok(tarball)
+}
