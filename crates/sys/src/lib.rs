@@ -4,13 +4,23 @@
 
 pub mod datagram;
 mod error;
+#[cfg(target_os = "freebsd")]
+mod freebsd;
 pub mod fs;
 pub mod fs_event;
+#[cfg(target_os = "illumos")]
+mod illumos;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 pub mod os;
 pub mod platform;
+#[cfg(all(unix, any(test, not(target_os = "linux"))))]
+mod posix;
 pub mod process;
+#[cfg(all(unix, any(feature = "stand-ins", not(target_os = "linux"))))]
+pub mod queue;
 pub mod random;
 #[cfg(unix)]
 mod seat;

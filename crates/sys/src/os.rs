@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 #[cfg(target_os = "linux")]
-pub use crate::linux::{machine::*, memory::*, scheduling::*};
+pub use crate::linux::{machine::*, memory::*};
+#[cfg(all(unix, not(target_os = "linux")))]
+pub use crate::posix::machine::*;
 #[cfg(unix)]
 pub use crate::unix::os::*;
 #[cfg(windows)]

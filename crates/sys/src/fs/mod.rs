@@ -14,6 +14,8 @@ pub use stat::{FileType, FsStat, Stat, Timestamp};
 use crate::Fd;
 #[cfg(target_os = "linux")]
 pub use crate::linux::fs::*;
+#[cfg(all(unix, not(target_os = "linux")))]
+pub use crate::posix::fs::*;
 #[cfg(unix)]
 pub use crate::unix::fs::*;
 #[cfg(windows)]

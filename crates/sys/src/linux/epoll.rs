@@ -11,6 +11,9 @@ use std::time::Duration;
 use libc::{EPOLL_CTL_ADD, EPOLL_CTL_DEL, EPOLL_CTL_MOD, epoll_event};
 use rustix::event::{EventfdFlags, Timespec, epoll, eventfd};
 
+use super::inotify::Inotify;
+use crate::fs_event::FileWatcher;
+use crate::unix::fresh;
 use crate::wake::Doorbell;
 use crate::{Error, Fd, Interest, Poller, Ready, Result, Token, check, keeping_errno};
 
@@ -149,9 +152,12 @@ impl Poller for Epoll {
         // The numbers stay the same, since embedders and senders have them.
         let (epoll, bell) = open()?;
         for (new, old) in [(&epoll, &self.epoll), (&bell, &*self.bell)] {
-            // SAFETY: both descriptors are ours, and the old number stays open throughout.
-            check(unsafe { libc::dup3(new.as_raw_fd(), old.as_raw_fd(), libc::O_CLOEXEC) })?;
+            fresh::replace(Fd::from_raw(old.as_raw_fd()), new, true)?;
         }
         self.watch_bell()
+    }
+
+    fn file_watcher() -> Result<Box<dyn FileWatcher>> {
+        Ok(Box::new(Inotify::new()?))
     }
 }

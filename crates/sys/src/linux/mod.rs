@@ -3,11 +3,10 @@
 mod cgroup;
 pub(crate) mod epoll;
 pub(crate) mod fs;
-pub(crate) mod inotify;
+mod inotify;
 pub(crate) mod machine;
 pub(crate) mod memory;
 pub(crate) mod process;
-pub(crate) mod scheduling;
 pub(crate) mod transmit;
 pub(crate) mod tty;
 pub(crate) mod udp;

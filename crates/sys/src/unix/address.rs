@@ -38,17 +38,23 @@ impl Address {
     }
 
     /// The address of a local socket: a path, or after a NUL an abstract name. A NUL alone asks
-    /// the kernel to pick a name.
+    /// the kernel to pick a name. Only Linux has such names.
     pub fn local(name: &[u8]) -> Result<Address> {
         let mut bytes = [0; size_of::<libc::sockaddr_un>()];
         let family = (libc::AF_UNIX as libc::sa_family_t).to_ne_bytes();
         bytes[offset_of!(libc::sockaddr_un, sun_family)..NAME_OFFSET].copy_from_slice(&family);
         bytes[NAME_OFFSET..].get_mut(..name.len()).ok_or(Error::EINVAL)?.copy_from_slice(name);
-        Address::from_bytes(match name {
-            [0] => &bytes[..NAME_OFFSET],
-            [0, ..] => &bytes[..NAME_OFFSET + name.len()],
-            _ => &bytes,
-        })
+        let length = match name {
+            [0] => NAME_OFFSET,
+            [0, ..] if cfg!(target_os = "linux") => NAME_OFFSET + name.len(),
+            [0, ..] => return Err(Error::ENOTSUP),
+            _ => bytes.len(),
+        };
+        #[cfg(any(target_os = "macos", target_os = "freebsd"))]
+        {
+            bytes[offset_of!(libc::sockaddr_un, sun_len)] = length as u8;
+        }
+        Address::from_bytes(&bytes[..length])
     }
 
     /// The name of a local socket, as [`Address::local`] takes it; empty if it has none.

@@ -6,6 +6,7 @@ use std::{iter, mem, ptr};
 
 use rustix::net::addr::SocketAddrArg;
 
+use super::c;
 use crate::{Error, Result, sockaddr};
 
 /// Narrows a lookup, in the platform's own numbers. Zero leaves a choice open.
@@ -31,11 +32,11 @@ impl Hints {
     /// The socket type of UDP.
     pub const DATAGRAM: i32 = libc::SOCK_DGRAM;
     /// The flag that leaves out families in which the machine has no address but loopback.
-    pub const CONFIGURED_ONLY: i32 = libc::AI_ADDRCONFIG;
+    pub const CONFIGURED_ONLY: i32 = c::AI_ADDRCONFIG;
     /// The flag that gives IPv4 addresses in IPv6 form when there are no IPv6 ones.
-    pub const MAP_IPV4: i32 = libc::AI_V4MAPPED;
+    pub const MAP_IPV4: i32 = c::AI_V4MAPPED;
     /// The flag that refuses a host's name, and takes only an address.
-    pub const NUMERIC_HOST: i32 = libc::AI_NUMERICHOST;
+    pub const NUMERIC_HOST: i32 = c::AI_NUMERICHOST;
 }
 
 /// What a lookup found: libc's own list, which C is given as it is.
@@ -91,9 +92,9 @@ pub fn lookup(
 }
 
 /// The flag for [`reverse`] that makes an address without a name an error.
-pub const NAME_REQUIRED: i32 = libc::NI_NAMEREQD;
+pub const NAME_REQUIRED: i32 = c::NI_NAMEREQD;
 /// The flag for [`reverse`] that names a UDP port, not a TCP one.
-pub const NAME_DATAGRAM: i32 = libc::NI_DGRAM;
+pub const NAME_DATAGRAM: i32 = c::NI_DGRAM;
 
 /// The names of an address's host and service. `flags` are the platform's `NI_` flags.
 pub fn reverse(address: SocketAddr, flags: i32) -> Result<(CString, CString)> {
@@ -130,7 +131,7 @@ fn checked(code: c_int) -> Result<()> {
         libc::EAI_SERVICE => Error::EAI_SERVICE,
         libc::EAI_SOCKTYPE => Error::EAI_SOCKTYPE,
         libc::EAI_SYSTEM => Error::last(),
-        #[cfg(target_os = "linux")]
+        #[cfg(not(target_os = "freebsd"))]
         libc::EAI_NODATA => Error::EAI_NODATA,
         // The libc crate has no name for `EAI_ADDRFAMILY`.
         #[cfg(target_os = "linux")]

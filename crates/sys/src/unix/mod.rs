@@ -3,6 +3,8 @@
 mod address;
 pub mod dns;
 mod fd;
+#[cfg(not(target_os = "macos"))]
+pub(crate) mod fresh;
 pub(crate) mod fs;
 mod lifecycle;
 mod native;
@@ -20,12 +22,28 @@ pub(crate) mod udp;
 
 pub use address::Address;
 pub use fd::Fd;
+#[cfg(not(target_os = "illumos"))]
+pub(crate) use libc as c;
 pub use lifecycle::{PerProcess, at_exit, fork_generation};
 pub use native::{Native, Unix};
 pub use poller::Poller;
-pub use sigmask::{keeping_errno, without_sigpipe};
+use rustix::net::SendFlags;
+pub use sigmask::keeping_errno;
+#[cfg(not(target_os = "macos"))]
+pub use sigmask::without_sigpipe;
 
+#[cfg(target_os = "illumos")]
+pub(crate) use crate::illumos::c;
+#[cfg(target_os = "linux")]
+use crate::linux as host;
+#[cfg(target_os = "macos")]
+pub(crate) use crate::macos::fresh;
+#[cfg(not(target_os = "linux"))]
+use crate::posix as host;
 use crate::{Error, Result};
+
+/// Keeps a send from raising `SIGPIPE`. rustix has no name for it on macOS.
+pub(crate) const NO_SIGNAL: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as _);
 
 /// Repeats a system call for as long as a signal interrupts it.
 pub fn retry<T, E: Into<Error>>(mut call: impl FnMut() -> Result<T, E>) -> Result<T> {

@@ -6,15 +6,12 @@ use std::time::Duration;
 
 use rustix::event::PollFlags;
 use rustix::net::{self, sockopt};
-use rustix::time::{ClockId, clock_gettime};
 
+use super::host::{transmit, udp};
 use super::sigmask::with_blocked;
 use super::{socket, stream};
 use crate::datagram::{Incoming, Offload, Outgoing, Undelivered};
 use crate::fs_event::FileWatcher;
-use crate::linux::epoll::Epoll;
-use crate::linux::inotify::Inotify;
-use crate::linux::{transmit, udp};
 use crate::process::{Flow, Spawner};
 use crate::wake::Doorbell;
 use crate::{
@@ -26,7 +23,13 @@ use crate::{
 const MAX_SHED: usize = 128;
 
 /// This platform's operating system.
-pub type Native = Unix<Epoll>;
+pub type Native = Unix<
+    cfg_select! {
+        target_os = "linux" => { crate::linux::epoll::Epoll }
+        target_os = "illumos" => { crate::queue::ports::PortPoller<crate::queue::ports::Kernel> }
+        _ => { crate::queue::kqueue::KqueuePoller<crate::queue::kqueue::Kernel> }
+    },
+>;
 
 /// A Unix kernel, watched through poller `P`.
 pub struct Unix<P> {
@@ -56,7 +59,16 @@ impl Time {
     /// Reads the machine's monotonic clock.
     #[inline]
     pub fn now() -> Time {
-        let now = clock_gettime(ClockId::Monotonic);
+        let now = cfg_select! {
+            // This is the clock of `Instant`. The other counts time asleep, and only microseconds.
+            target_os = "macos" => {{
+                let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+                // SAFETY: the time is writable.
+                unsafe { libc::clock_gettime(libc::CLOCK_UPTIME_RAW, &mut now) };
+                now
+            }}
+            _ => { rustix::time::clock_gettime(rustix::time::ClockId::Monotonic) }
+        };
         Time(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
     }
 }
@@ -199,7 +211,7 @@ impl<P: Poller> Os for Unix<P> {
     }
 
     fn disconnect(&mut self, fd: Fd) -> Result<()> {
-        Ok(net::connect_unspec(fd)?)
+        socket::disconnect(fd)
     }
 
     #[inline]
@@ -232,7 +244,7 @@ impl<P: Poller> Os for Unix<P> {
     }
 
     fn file_watcher(&mut self) -> Result<Box<dyn FileWatcher>> {
-        Ok(Box::new(Inotify::new()?))
+        P::file_watcher()
     }
 
     fn shutdown(&mut self, fd: Fd) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::fs_event::FileWatcher;
 use crate::wake::Doorbell;
 use crate::{Fd, Interest, Ready, Result, Token};
 
@@ -21,4 +22,6 @@ pub trait Poller: Sized {
     fn wait(&mut self, ready: &mut Vec<Ready>, timeout: Option<Duration>) -> Result<()>;
     /// See [`Os::renew`](crate::Os::renew).
     fn renew(&mut self) -> Result<()>;
+    /// See [`Os::file_watcher`](crate::Os::file_watcher).
+    fn file_watcher() -> Result<Box<dyn FileWatcher>>;
 }

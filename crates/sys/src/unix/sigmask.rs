@@ -3,8 +3,6 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use crate::{Error, Result};
-
 /// Runs `call` and puts `errno` back, as a signal handler must.
 pub fn keeping_errno<T>(call: impl FnOnce() -> T) -> T {
     let saved = errno::errno();
@@ -41,14 +39,15 @@ fn with_set_blocked<T>(set: libc::sigset_t, call: impl FnOnce(&libc::sigset_t) -
 }
 
 /// Runs a write and discards the `SIGPIPE` that it raises, leaving the disposition alone.
-pub fn without_sigpipe<T>(write: impl FnOnce() -> Result<T>) -> Result<T> {
+#[cfg(not(target_os = "macos"))]
+pub fn without_sigpipe<T>(write: impl FnOnce() -> crate::Result<T>) -> crate::Result<T> {
     with_blocked(libc::SIGPIPE, |was_blocked| {
         let result = write();
         // A blocking write that is cut short raises the signal too, so look after a success.
-        if !was_blocked && matches!(result, Ok(_) | Err(Error::EPIPE)) {
+        if !was_blocked && matches!(result, Ok(_) | Err(crate::Error::EPIPE)) {
             let now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
             // SAFETY: the set and the timeout are initialised.
-            unsafe { libc::sigtimedwait(&set_of(libc::SIGPIPE), ptr::null_mut(), &now) };
+            unsafe { super::c::sigtimedwait(&set_of(libc::SIGPIPE), ptr::null_mut(), &now) };
         }
         result
     })

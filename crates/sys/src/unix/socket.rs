@@ -4,11 +4,10 @@ use std::os::fd::OwnedFd;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
-use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
+use rustix::net::{self, AddressFamily, SocketType, sockopt};
 
+use super::fresh;
 use crate::{Address, Buffer, Error, Family, Fd, Framing, Result, SocketOption, retry};
-
-const FLAGS: SocketFlags = SocketFlags::NONBLOCK.union(SocketFlags::CLOEXEC);
 
 pub(super) fn open(family: Family, framing: Framing) -> Result<Fd> {
     let family = match family {
@@ -20,13 +19,18 @@ pub(super) fn open(family: Family, framing: Framing) -> Result<Fd> {
         Framing::Stream => SocketType::STREAM,
         Framing::Datagram => SocketType::DGRAM,
     };
-    Ok(net::socket_with(family, kind, FLAGS, None)?.into())
+    Ok(fresh::socket(family, kind)?.into())
 }
 
 pub(super) fn set_option(fd: Fd, option: SocketOption) -> Result<()> {
     Ok(match option {
         SocketOption::Rebind => sockopt::set_socket_reuseaddr(fd, true),
-        SocketOption::ReusePort => sockopt::set_socket_reuseport(fd, true),
+        SocketOption::ReusePort => cfg_select! {
+            target_os = "linux" => { sockopt::set_socket_reuseport(fd, true) }
+            target_os = "freebsd" => { sockopt::set_socket_reuseport_lb(fd, true) }
+            // macOS's option of that name gives one of the sockets everything.
+            _ => { Err(Errno::NOTSUP) }
+        },
         SocketOption::V6Only(on) => sockopt::set_ipv6_v6only(fd, on),
         SocketOption::NoDelay(on) => sockopt::set_tcp_nodelay(fd, on),
         SocketOption::Keepalive(None) => sockopt::set_socket_keepalive(fd, false),
@@ -57,6 +61,14 @@ pub(super) fn connect(fd: Fd, address: &Address) -> Result<()> {
     }
 }
 
+pub(super) fn disconnect(fd: Fd) -> Result<()> {
+    match net::connect_unspec(fd) {
+        // The BSDs forget the peer, and then complain of the address.
+        Err(Errno::AFNOSUPPORT | Errno::INVAL) if net::getpeername(fd).is_err() => Ok(()),
+        result => Ok(result?),
+    }
+}
+
 /// Waits up to `timeout` for `events`, and tells whether any came.
 pub(super) fn poll(fd: Fd, events: PollFlags, timeout: Option<&Timespec>) -> Result<bool> {
     retry(|| rustix::event::poll(&mut [PollFd::new(&fd, events)], timeout)).map(|count| count > 0)
@@ -68,7 +80,7 @@ pub(super) fn accept(fd: Fd, announced: bool) -> Result<OwnedFd> {
         return Err(Error::EAGAIN);
     }
     retry(|| {
-        net::accept_with(fd, FLAGS).map_err(|errno| match errno {
+        fresh::accept(fd).map_err(|errno| match errno {
             // These belong to a connection that has already failed, not to the listener.
             Errno::CONNABORTED
             | Errno::PROTO

@@ -5,16 +5,19 @@ use std::mem::MaybeUninit;
 use std::os::fd::AsFd;
 
 use rustix::fs::{FileType, OFlags};
+use rustix::io::Errno;
 use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, SocketType,
 };
 
-use crate::linux::transmit;
+use super::fs::{MAX_BYTES, too_long};
+use super::host::transmit;
+use super::{NO_SIGNAL, fresh};
 use crate::{Address, Description, Family, Fd, Framing, Medium, Result, WriteOptions, retry};
 
-/// The most descriptors that one message can carry: the kernel's `SCM_MAX_FD`.
-const MAX_PARCELS: usize = 253;
+/// The most descriptors that one message can carry: Linux's `SCM_MAX_FD`, and macOS's limit.
+const MAX_PARCELS: usize = if cfg!(target_os = "linux") { 253 } else { 512 };
 /// The most slices that one call takes: `IOV_MAX`.
 const MAX_SLICES: usize = 1024;
 
@@ -56,10 +59,10 @@ pub(super) fn read_parcels(fd: Fd, buffer: &mut [u8], parcels: &mut Vec<Fd>) -> 
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_PARCELS))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let slices = &mut [IoSliceMut::new(buffer)];
-    let message = retry(|| net::recvmsg(fd, slices, &mut control, RecvFlags::CMSG_CLOEXEC))?;
+    let message = retry(|| net::recvmsg(fd, slices, &mut control, fresh::RECEIVE))?;
     for part in control.drain() {
         if let RecvAncillaryMessage::ScmRights(descriptors) = part {
-            parcels.extend(descriptors.map(Fd::from));
+            parcels.extend(descriptors.map(fresh::received));
         }
     }
     Ok(message.bytes)
@@ -73,9 +76,17 @@ pub(super) fn write(
     options: WriteOptions,
 ) -> Result<usize> {
     let slices = &slices[..slices.len().min(MAX_SLICES)];
+    let head;
+    let slices = match slices.iter().find(|slice| !slice.is_empty()) {
+        Some(first) if too_long(slices.iter().map(|slice| slice.len())) => {
+            head = [IoSlice::new(&first[..first.len().min(MAX_BYTES)])];
+            &head
+        }
+        _ => slices,
+    };
     // `program | head` relies on the signal to end the program.
     let quiet = !fd.is_stdio();
-    let mut flags = if quiet { SendFlags::NOSIGNAL } else { SendFlags::empty() };
+    let mut flags = if quiet { NO_SIGNAL } else { SendFlags::empty() };
     flags.set(transmit::MORE, options.more);
     retry(|| match (medium, slices, options.parcel) {
         (_, _, Some(parcel)) => send_parcel(fd, slices, parcel, flags),
@@ -94,5 +105,9 @@ fn send_parcel(fd: Fd, slices: &[IoSlice<'_>], parcel: Fd, flags: SendFlags) -> 
     let parcels = [parcel.as_fd()];
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&parcels));
-    Ok(net::sendmsg(fd, slices, &mut control, flags)?)
+    match net::sendmsg(fd, slices, &mut control, flags) {
+        // macOS says this when the buffer has no room for the descriptor just now.
+        Err(Errno::MSGSIZE) if cfg!(target_os = "macos") => Err(Errno::AGAIN.into()),
+        result => Ok(result?),
+    }
 }

@@ -2,15 +2,15 @@
 
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
-use std::os::fd::AsRawFd;
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 use rustix::fs::{self, FileType, OFlags};
 use rustix::io::FdFlags;
 use rustix::termios;
 
+use super::fresh;
+use super::host::tty as platform;
 use super::stream::describe;
-use crate::linux::tty as platform;
 use crate::tty::{Guess, Mode, Size};
 use crate::{Error, Family, Fd, Framing, Medium, Result, check, keeping_errno, retry};
 
@@ -53,9 +53,7 @@ pub(super) fn reopen(fd: Fd, replace: bool) -> Result<Fd> {
     let own = Fd::above_stdio(retry(|| fs::open(&*path, flags, fs::Mode::empty()))?)?;
     if replace {
         let private = rustix::io::fcntl_getfd(fd)?.contains(FdFlags::CLOEXEC);
-        let (from, flags) = (own.as_raw_fd(), if private { libc::O_CLOEXEC } else { 0 });
-        // SAFETY: the number stays open throughout, and goes on naming the same terminal.
-        retry(|| check(unsafe { libc::dup3(from, fd.raw(), flags) }))?;
+        fresh::replace(fd, &own, private)?;
     }
     Ok(own.into())
 }

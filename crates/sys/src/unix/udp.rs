@@ -2,11 +2,12 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use libc::c_int;
+use libc::{IP_MULTICAST_LOOP, IP_MULTICAST_TTL, IPPROTO_IP, c_int};
 use rustix::net::sockopt;
 
+use super::c::{MCAST_JOIN_SOURCE_GROUP, MCAST_LEAVE_SOURCE_GROUP, group_source_req};
+use super::host::udp as extras;
 use crate::datagram::{DatagramOption, Membership, MulticastInterface};
-use crate::linux::udp as extras;
 use crate::{Error, Family, Fd, Result, check, sockaddr};
 
 /// Sets an option that rustix lacks.
@@ -21,14 +22,19 @@ pub(super) fn set_option(fd: Fd, family: Family, option: DatagramOption) -> Resu
     use MulticastInterface::{Address, Any, Index};
     let v6 = family == Family::V6;
     Ok(match option {
+        // There the other option only lets multicast addresses be shared.
+        #[cfg(any(target_os = "macos", target_os = "freebsd"))]
+        O::ReuseAddress => sockopt::set_socket_reuseport(fd, true),
+        #[cfg(not(any(target_os = "macos", target_os = "freebsd")))]
         O::ReuseAddress => sockopt::set_socket_reuseaddr(fd, true),
         O::Broadcast(on) => sockopt::set_socket_broadcast(fd, on),
         O::Ttl(hops) if v6 => sockopt::set_ipv6_unicast_hops(fd, Some(hops)),
         O::Ttl(hops) => sockopt::set_ip_ttl(fd, hops.into()),
         O::MulticastTtl(hops) if v6 => sockopt::set_ipv6_multicast_hops(fd, hops.into()),
-        O::MulticastTtl(hops) => sockopt::set_ip_multicast_ttl(fd, hops.into()),
+        // illumos takes this and the next option only as a byte, and every system takes that.
+        O::MulticastTtl(hops) => return set_raw(fd, IPPROTO_IP, IP_MULTICAST_TTL, hops),
         O::MulticastLoop(on) if v6 => sockopt::set_ipv6_multicast_loop(fd, on),
-        O::MulticastLoop(on) => sockopt::set_ip_multicast_loop(fd, on),
+        O::MulticastLoop(on) => return set_raw(fd, IPPROTO_IP, IP_MULTICAST_LOOP, u8::from(on)),
         O::MulticastInterface(Any) if v6 => sockopt::set_ipv6_multicast_if(fd, 0),
         O::MulticastInterface(Any) => sockopt::set_ip_multicast_if(fd, &Ipv4Addr::UNSPECIFIED),
         O::MulticastInterface(Address(ip)) => sockopt::set_ip_multicast_if(fd, &ip),
@@ -67,13 +73,13 @@ fn set_membership(fd: Fd, membership: Membership, join: bool) -> Result<()> {
 
 fn set_source_v6(fd: Fd, [group, source]: [Ipv6Addr; 2], index: u32, join: bool) -> Result<()> {
     // SAFETY: it is all integers.
-    let mut request: libc::group_source_req = unsafe { std::mem::zeroed() };
+    let mut request: group_source_req = unsafe { std::mem::zeroed() };
     request.gsr_interface = index;
     for (ip, place) in [(group, &raw mut request.gsr_group), (source, &raw mut request.gsr_source)]
     {
         // SAFETY: the place has room for any address.
         unsafe { sockaddr::write(SocketAddr::from((ip, 0)), place.cast()) };
     }
-    let name = if join { libc::MCAST_JOIN_SOURCE_GROUP } else { libc::MCAST_LEAVE_SOURCE_GROUP };
+    let name = if join { MCAST_JOIN_SOURCE_GROUP } else { MCAST_LEAVE_SOURCE_GROUP };
     set_raw(fd, libc::IPPROTO_IPV6, name, request)
 }

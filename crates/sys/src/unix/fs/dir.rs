@@ -45,7 +45,10 @@ impl Dir {
             // SAFETY: the entry lasts until the next call, which the borrow of `self` holds off.
             // It may be shorter than its type, so no reference is made to the whole.
             let (name, kind) = unsafe {
-                (CStr::from_ptr((&raw const (*entry).d_name).cast()).to_bytes(), (*entry).d_type)
+                // illumos never tells the type.
+                let kind =
+                    cfg_select! { target_os = "illumos" => { 0u8 } _ => { (*entry).d_type } };
+                (CStr::from_ptr((&raw const (*entry).d_name).cast()).to_bytes(), kind)
             };
             if name != b"." && name != b".." {
                 // A `DT_` value is the top four bits of a mode.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs;
 
 use crate::fs::LinkKind;
-use crate::{Error, Fd, Result, check, retry};
+use crate::{Error, Fd, Result, retry};
 
 /// Makes a folder.
 pub fn create_dir(path: &Path, mode: u32) -> Result<()> {
@@ -60,8 +60,7 @@ pub fn create_temp_dir(template: &mut PathBuf) -> Result<()> {
 /// Makes and opens a private file. The `XXXXXX` that ends `template` becomes the name last tried.
 pub fn create_temp_file(template: &mut PathBuf) -> Result<Fd> {
     // SAFETY: `name` is a C string that may be written to.
-    fill_in(template, |name| check(unsafe { libc::mkostemp(name, libc::O_CLOEXEC) }))
-        .map(Fd::from_raw)
+    fill_in(template, |name| unsafe { crate::unix::fresh::temporary(name) }).map(Fd::from_raw)
 }
 
 fn fill_in<T>(template: &mut PathBuf, create: impl Fn(*mut c_char) -> Result<T>) -> Result<T> {

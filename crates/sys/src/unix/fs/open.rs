@@ -73,12 +73,21 @@ pub fn set_len(fd: Fd, length: u64) -> Result<()> {
 
 /// Waits until a file's contents and status are on the disk.
 pub fn sync_all(fd: Fd) -> Result<()> {
+    // There `fsync` leaves the data in the drive's cache, but is all that some file systems have.
+    #[cfg(target_os = "macos")]
+    match retry(|| fs::fcntl_fullfsync(fd)) {
+        Err(Error::ENOTSUP | Error::ENOTTY | Error::EINVAL | Error::ENODEV) => {}
+        result => return result,
+    }
     retry(|| fs::fsync(fd))
 }
 
 /// Waits until a file's contents, and the status needed to read them, are on the disk.
 pub fn sync_data(fd: Fd) -> Result<()> {
-    retry(|| fs::fdatasync(fd))
+    cfg_select! {
+        target_os = "macos" => { sync_all(fd) }
+        _ => { retry(|| fs::fdatasync(fd)) }
+    }
 }
 
 /// Moves a file's position, and tells where to.

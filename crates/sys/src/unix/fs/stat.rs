@@ -37,6 +37,15 @@ pub fn status(target: Target<'_>) -> Result<Stat> {
 #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
 fn convert(raw: &rustix::fs::Stat) -> Stat {
     let ctime = Timestamp { seconds: raw.st_ctime as i64, nanos: raw.st_ctime_nsec as u32 };
+    let (flags, generation, birthtime) = cfg_select! {
+        any(target_os = "macos", target_os = "freebsd") => {(
+            raw.st_flags.into(),
+            raw.st_gen as u64,
+            Timestamp { seconds: raw.st_birthtime, nanos: raw.st_birthtime_nsec as u32 },
+        )}
+        // The nearest to a time of birth that this call knows.
+        _ => { (0, 0, ctime) }
+    };
     Stat {
         dev: raw.st_dev as u64,
         ino: raw.st_ino as u64,
@@ -48,12 +57,11 @@ fn convert(raw: &rustix::fs::Stat) -> Stat {
         size: raw.st_size as u64,
         blksize: raw.st_blksize as u64,
         blocks: raw.st_blocks as u64,
-        flags: 0,
-        generation: 0,
+        flags,
+        generation,
         atime: Timestamp { seconds: raw.st_atime as i64, nanos: raw.st_atime_nsec as u32 },
         mtime: Timestamp { seconds: raw.st_mtime as i64, nanos: raw.st_mtime_nsec as u32 },
         ctime,
-        // The nearest that this call knows.
-        birthtime: ctime,
+        birthtime,
     }
 }

@@ -11,6 +11,22 @@ use crate::{Error, Fd, Result, check, retry};
 /// The most buffers that one system call takes: `IOV_MAX`.
 pub(crate) const MAX_BUFFERS: usize = 1024;
 
+/// The most bytes that one system call takes on macOS, which refuses more where others do a part.
+pub(crate) const MAX_BYTES: usize = c_int::MAX as usize;
+
+/// Whether buffers of these lengths would be refused.
+#[inline]
+pub(crate) fn too_long(lengths: impl Iterator<Item = usize>) -> bool {
+    cfg!(target_os = "macos") && lengths.fold(0, usize::saturating_add) > MAX_BYTES
+}
+
+/// A start of `buffers` to use instead of them, if they are too long.
+fn shortened(buffers: &[iovec]) -> Option<[iovec; 1]> {
+    let refused = too_long(buffers.iter().map(|buffer| buffer.iov_len));
+    let first = refused.then(|| buffers.iter().find(|buffer| buffer.iov_len > 0))??;
+    Some([iovec { iov_len: first.iov_len.min(MAX_BYTES), ..*first }])
+}
+
 /// The buffers as the kernel sees them. Those from C may be null when empty, which a slice may
 /// not be, so nothing here looks at them in any other way.
 pub(crate) fn vectors<'a>(buffers: &'a [IoSliceMut<'_>]) -> &'a [iovec] {
@@ -25,6 +41,8 @@ pub(crate) fn file_offset(offset: Option<u64>) -> Result<Option<libc::off_t>> {
 /// Reads once, into as many of `buffers` as one call takes. A signal gives `EINTR`.
 pub fn read(fd: Fd, buffers: &mut [IoSliceMut<'_>], offset: Option<u64>) -> Result<usize> {
     let (fd, all) = (fd.raw(), vectors(buffers));
+    let start = shortened(all);
+    let all = start.as_ref().map_or(all, |start| start);
     let count = all.len().min(MAX_BUFFERS) as c_int;
     // SAFETY: the vectors describe memory that is borrowed for writing.
     let read = unsafe {
@@ -82,6 +100,8 @@ pub fn write(fd: Fd, buffers: &[IoSlice<'_>], offset: Option<u64>) -> Result<usi
 ///
 /// `batch` describes readable memory.
 unsafe fn write_once(fd: Fd, batch: &[iovec], offset: Option<u64>) -> Result<usize> {
+    let start = shortened(batch);
+    let batch = start.as_ref().map_or(batch, |start| start);
     let (fd, count) = (fd.raw(), batch.len() as c_int);
     // SAFETY: the caller vouches for the memory.
     let written = unsafe {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr, OsString, c_int};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::unix::ffi::OsStrExt;
 use std::{iter, ptr};
 
@@ -61,11 +61,43 @@ impl<'a> Entry<'a> {
         link.sll_addr.first_chunk().copied()
     }
 
+    /// The hardware address, if that is what the entry holds.
+    #[cfg(not(target_os = "linux"))]
+    fn mac(&self) -> Option<[u8; 6]> {
+        let link = self.0.ifa_addr.cast::<libc::sockaddr_dl>();
+        // SAFETY: the address is not null. If this is its family, its data holds the name and then
+        // the address, even where that runs past the end of the struct.
+        unsafe {
+            let found = c_int::from((*link).sdl_family) == libc::AF_LINK && (*link).sdl_alen == 6;
+            let data = (&raw const (*link).sdl_data).cast::<[u8; 6]>();
+            found.then(|| data.byte_add((*link).sdl_nlen.into()).read())
+        }
+    }
+
+    /// The BSDs cut a mask short after its last bit that is set, and may leave out its family.
+    #[cfg(any(target_os = "macos", target_os = "freebsd"))]
+    fn netmask(&self) -> Result<SocketAddr> {
+        // SAFETY: a mask that is not null starts with its length, and any address fits the storage.
+        unsafe {
+            let mut whole: libc::sockaddr_storage = std::mem::zeroed();
+            let mask = ptr::NonNull::new(self.0.ifa_netmask).ok_or(Error::EINVAL)?.cast::<u8>();
+            let length = usize::from(mask.read()).min(size_of_val(&whole));
+            (&raw mut whole).cast::<u8>().copy_from_nonoverlapping(mask.as_ptr(), length);
+            whole.ss_family = (*self.0.ifa_addr).sa_family;
+            sockaddr::read((&raw const whole).cast())
+        }
+    }
+
+    #[cfg(not(any(target_os = "macos", target_os = "freebsd")))]
+    fn netmask(&self) -> Result<SocketAddr> {
+        // SAFETY: the mask is as long as its family says, or null.
+        unsafe { sockaddr::read(self.0.ifa_netmask) }
+    }
+
     fn ip_address(&self, macs: &HashMap<&[u8], [u8; 6]>) -> Option<InterfaceAddress> {
-        // SAFETY: libc's addresses are as long as their families say, or null.
-        let read = |address: *mut libc::sockaddr| unsafe { sockaddr::read(address) }.ok();
-        let address = read(self.0.ifa_addr)?;
-        let netmask = match read(self.0.ifa_netmask) {
+        // SAFETY: the address is as long as its family says.
+        let address = unsafe { sockaddr::read(self.0.ifa_addr) }.ok()?;
+        let netmask = match self.netmask().ok() {
             Some(netmask) => netmask.ip(),
             None if address.is_ipv4() => IpAddr::V4(Ipv4Addr::UNSPECIFIED),
             None => IpAddr::V6(Ipv6Addr::UNSPECIFIED),

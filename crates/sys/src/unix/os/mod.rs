@@ -1,6 +1,8 @@
 //! What every Unix tells about the machine and the process in the same way.
 
 mod account;
+#[cfg(any(target_os = "linux", target_os = "freebsd"))]
+mod affinity;
 mod host;
 mod interface;
 mod process;
@@ -9,11 +11,14 @@ use std::ffi::{CStr, OsStr, OsString, c_char};
 use std::os::unix::ffi::OsStrExt;
 
 pub use account::{current_user, group, home_dir, user};
+#[cfg(any(target_os = "linux", target_os = "freebsd"))]
+pub use affinity::{affinity, current_cpu, set_affinity};
 pub use host::{hostname, temp_dir, uname};
 pub use interface::{interface_addresses, interface_index, interface_name};
-#[cfg(target_os = "linux")]
-pub use process::thread_resource_usage;
-pub use process::{disable_stdio_inheritance, priority, resource_usage, set_priority, stack_limit};
+pub use process::{
+    disable_stdio_inheritance, priority, resource_usage, set_priority, stack_limit,
+    thread_resource_usage,
+};
 
 fn owned(text: &CStr) -> OsString {
     OsStr::from_bytes(text.to_bytes()).to_owned()

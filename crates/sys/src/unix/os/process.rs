@@ -16,9 +16,11 @@ pub fn resource_usage() -> Result<ResourceUsage> {
 }
 
 /// What the calling thread has used.
-#[cfg(target_os = "linux")]
 pub fn thread_resource_usage() -> Result<ResourceUsage> {
-    usage_of(libc::RUSAGE_THREAD)
+    cfg_select! {
+        target_os = "macos" => { crate::macos::machine::thread_times() }
+        _ => { usage_of(crate::unix::c::RUSAGE_THREAD) }
+    }
 }
 
 fn usage_of(who: c_int) -> Result<ResourceUsage> {

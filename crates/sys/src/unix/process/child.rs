@@ -6,9 +6,9 @@ use std::thread;
 
 use rustix::process::{Pid, Resource, WaitId, WaitIdOptions, WaitIdStatus, getrlimit, waitid};
 
-use crate::linux::process as platform;
 use crate::process::Exit;
 use crate::signal::Subscription;
+use crate::unix::host::process as platform;
 use crate::unix::sigmask::with_all_blocked;
 use crate::wake::WakeCell;
 use crate::{Error, Fd, PerProcess, Result, retry};
@@ -25,7 +25,13 @@ static STRAYS: PerProcess<Mutex<Vec<Child>>> = PerProcess::empty();
 
 fn wait_for(pid: i32, options: WaitIdOptions) -> Result<Option<WaitIdStatus>> {
     let pid = Pid::from_raw(pid).ok_or(Error::ESRCH)?;
-    retry(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | options))
+    loop {
+        match retry(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | options))? {
+            // macOS tells of a stop unasked, and goes on doing so until a wait takes the news.
+            Some(status) if status.stopped() && !options.contains(WaitIdOptions::NOWAIT) => {}
+            status => return Ok(status),
+        }
+    }
 }
 
 /// Runs `wait` on a small thread that takes none of the program's signals.

@@ -13,8 +13,20 @@ const DEFAULT_PATH: &[u8] = b"/bin:/usr/bin";
 /// The longest name of a file: `NAME_MAX`.
 const MAX_NAME: usize = 255;
 
-unsafe extern "C" {
-    static mut environ: *const *const c_char;
+/// This process's environment.
+fn environment() -> *const *const c_char {
+    #[cfg(not(target_os = "macos"))]
+    unsafe extern "C" {
+        static mut environ: *const *const c_char;
+    }
+    // SAFETY: whoever changes the environment answers for other threads that read it.
+    unsafe {
+        cfg_select! {
+            // A shared library there cannot name the variable.
+            target_os = "macos" => { (*libc::_NSGetEnviron()).cast_const().cast() }
+            _ => { environ }
+        }
+    }
 }
 
 /// C strings in one buffer, and an array of pointers to them that ends with null.
@@ -91,8 +103,7 @@ impl Image {
 
     /// Replaces this process, by the rules of `execvp`, or tells why not.
     pub fn exec(&mut self) -> Error {
-        // SAFETY: whoever changes the environment answers for other threads that read it.
-        let env = self.env.as_ref().map_or(unsafe { environ }, |env| env.pointers.as_ptr());
+        let env = self.env.as_ref().map_or_else(environment, |env| env.pointers.as_ptr());
         let exec = |path: &CStr, args: &[*const c_char]| {
             // SAFETY: both arrays hold C strings, and end with null.
             unsafe { libc::execve(path.as_ptr(), args.as_ptr(), env) };

@@ -9,13 +9,13 @@ use std::os::unix::ffi::OsStrExt;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
-use rustix::pipe::{PipeFlags, pipe_with};
 
 use super::child::Child;
 use super::image::{Image, c_string};
-use crate::linux::process as platform;
 use crate::process::Program;
 use crate::signal::Subscription;
+use crate::unix::fresh;
+use crate::unix::host::process as platform;
 use crate::unix::sigmask::{unblock_all, with_all_blocked};
 use crate::{Error, Fd, Result, check, retry};
 
@@ -41,7 +41,7 @@ pub(crate) fn spawn(program: &Program<'_>, descriptors: &[Option<Fd>]) -> Result
     sources.resize(sources.len().max(STANDARD), None);
     // A vfork alone would return while the child still holds every descriptor of this process, so
     // that a port closed right after the spawn could not be bound again. The pipe waits for that.
-    let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
+    let (reader, writer) = fresh::pipe()?;
     let report = Fd::from_raw(writer.as_raw_fd());
     let mut plan = Plan { program, image, cwd, sources, report };
 
@@ -51,8 +51,10 @@ pub(crate) fn spawn(program: &Program<'_>, descriptors: &[Option<Fd>]) -> Result
     let copy = program.fork || program.uid.is_some() || program.gid.is_some();
     // None of this process's handlers may run in the child.
     let (pid, pidfd) = with_all_blocked(|| {
-        // SAFETY: the plan makes only system calls, and changes no memory but its own.
-        if copy { fork(&mut plan) } else { unsafe { platform::vfork(&mut || plan.run()) } }
+        fresh::forking(|| {
+            // SAFETY: the plan makes only system calls, and changes no memory but its own.
+            if copy { fork(&mut plan) } else { unsafe { platform::vfork(&mut || plan.run()) } }
+        })
     })?;
     drop(writer);
 

@@ -1,0 +1,4 @@
+//! What only illumos has.
+
+pub(crate) mod c;
+pub(crate) mod machine;

@@ -1,0 +1,4 @@
+//! What only macOS has.
+
+pub(crate) mod fresh;
+pub(crate) mod machine;
