@@ -18,6 +18,11 @@ use crate::queues::Queues;
 use crate::task::Executor;
 use crate::work::Completions;
 
+#[cfg(feature = "sim")]
+type OpenOs = fn() -> Result<Box<dyn Os>, Code>;
+#[cfg(feature = "sim")]
+static DEFAULT_OS: std::sync::OnceLock<OpenOs> = std::sync::OnceLock::new();
+
 /// An event loop. It belongs to the thread that made it, and a process may have many.
 ///
 /// Each turn goes through the phases in the order of [`Phase`]. After each callback, the loop runs
@@ -93,6 +98,10 @@ impl Drop for Run<'_> {
 impl Loop {
     /// Makes a loop. This fails if the process is out of descriptors.
     pub fn new() -> io::Result<Loop> {
+        #[cfg(feature = "sim")]
+        if let Some(open) = DEFAULT_OS.get() {
+            return Ok(Loop::on(open().during("create a loop")?));
+        }
         Ok(Loop::on(Box::new(uvrs_sys::Native::new().during("create a loop")?)))
     }
 
@@ -101,6 +110,13 @@ impl Loop {
     #[doc(hidden)]
     pub fn on_os(os: Box<dyn Os>) -> Loop {
         Loop::on(os)
+    }
+
+    /// Has [`Loop::new`] use another operating system from now on, for the tests of a port.
+    #[cfg(feature = "sim")]
+    #[doc(hidden)]
+    pub fn set_default_os(open: OpenOs) {
+        DEFAULT_OS.get_or_init(|| open);
     }
 
     pub(crate) fn on(mut os: Box<<Rust as uvrs_core::Frontend>::Os>) -> Loop {

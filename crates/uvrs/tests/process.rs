@@ -119,7 +119,7 @@ fn an_extra_pipe_runs_both_ways() {
 fn an_ipc_pipe_carries_handles() {
     let (lp, (sender, answer)) = (Loop::new().unwrap(), mpsc::channel());
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", "an_ipc_pipe_carries_handles"]).env("IPC_CHILD", "1");
+    command.arg("an_ipc_pipe_carries_handles").env("IPC_CHILD", "1");
     if std::env::var_os("IPC_CHILD").is_some() {
         let parent = Pipe::from_fd(&lp, lp.stdin().unwrap().try_clone_fd().unwrap()).unwrap();
         parent.enable_ipc().unwrap();

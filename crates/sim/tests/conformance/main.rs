@@ -33,6 +33,10 @@ macro_rules! suite {
 suite! {
     platforms {
         kernel: |case| case(&Loop::new().unwrap()),
+        #[cfg(target_os = "linux")]
+        kqueue: |case| case(&Loop::on_os(Box::new(uvrs_stand_ins::OnKqueue::new().unwrap()))),
+        #[cfg(target_os = "linux")]
+        event_ports: |case| case(&Loop::on_os(Box::new(uvrs_stand_ins::OnPorts::new().unwrap()))),
         simulated_readiness: |case| Simulation::new().mode(Mode::Readiness).seeds(0..10).run(case),
         simulated_completion: |case| Simulation::new().mode(Mode::Completion).seeds(10..20).run(case),
     }
