@@ -1,5 +1,7 @@
 //! `cargo xtask cross`: the checks for other platforms, run from Linux. Each has a module.
 
+mod aarch64;
+mod clippy;
 mod debian;
 mod sysroot;
 mod windows;
@@ -21,6 +23,14 @@ const CACHE_VARIABLE: &str = "UVRS_CROSS_CACHE";
 enum Target {
     /// Clippy for Windows, and the tests and the examples under wine.
     Windows,
+    /// The Rust and C tests for Linux on aarch64, under qemu-user.
+    Aarch64,
+    /// Clippy for macOS.
+    Macos,
+    /// Clippy for FreeBSD.
+    Freebsd,
+    /// Clippy for illumos.
+    Illumos,
 }
 
 #[derive(clap::Args)]
@@ -38,6 +48,10 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         let start = Instant::now();
         match target {
             Target::Windows => windows::run(sh, &options.cargo),
+            Target::Aarch64 => aarch64::run(sh, &options.cargo),
+            Target::Macos => clippy::run(sh, "aarch64-apple-darwin", &options.cargo),
+            Target::Freebsd => clippy::run(sh, "x86_64-unknown-freebsd", &options.cargo),
+            Target::Illumos => clippy::run(sh, "x86_64-unknown-illumos", &options.cargo),
         }
         .with_context(|| format!("{target:?} failed"))?;
         println!("ok      {target:?} ({:.0?})", start.elapsed());

@@ -16,7 +16,6 @@ pub enum Depth {
     /// Enough to link programs.
     Link,
     /// Enough for clippy, which takes less time.
-    #[expect(dead_code, reason = "every target links")]
     Check,
 }
 

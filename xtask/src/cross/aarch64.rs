@@ -1,0 +1,85 @@
+//! Linux on aarch64, under qemu-user.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use xshell::{Cmd, Shell, cmd};
+
+use super::clippy::PACKAGES;
+use super::debian;
+use super::sysroot::{Depth, Sysroot};
+use crate::conda::{Environment, STOCK_LIBUV};
+use crate::isolation;
+
+const TRIPLE: &str = "aarch64-unknown-linux-gnu";
+const LINKER_VARIABLE: &str = "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER";
+const LIMIT: Duration = Duration::from_secs(900);
+
+/// The tests of what qemu-user cannot do, and what that is.
+const LEFT_OUT: &[(&str, &str)] = &[];
+
+/// A compiler whose programs name their loader in full. `QEMU_LD_PREFIX` would not do: a test may
+/// give a child another environment, and qemu would look for every file under the prefix first.
+const COMPILER: &str = r#"#!/bin/sh
+lib=/usr/aarch64-linux-gnu/lib
+exec aarch64-linux-gnu-gcc "$@" -Wl,--dynamic-linker=$lib/ld-linux-aarch64.so.1,-rpath,$lib
+"#;
+
+/// Has the kernel hand aarch64 programs to qemu, so that tests can start each other. The mask picks
+/// out 64-bit ELF files for machine 0xb7, and `P` keeps `argv[0]`.
+const FORMAT: &str = concat!(
+    r":aarch64:M::\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\xb7\x00",
+    r":\xff\xff\xff\xff\xff\xff\xff\x00\xff\xff\xff\xff\xff\xff\xff\xff\xfe\xff\xff\xff",
+    ":/usr/bin/qemu-aarch64:P",
+);
+
+pub fn run(sh: &Shell, cargo: &[String]) -> Result<()> {
+    debian::install(sh, &["qemu-user", "gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"])?;
+    let qemu = Qemu::install(sh)?;
+    // Nothing can be downloaded once the network is out of reach.
+    cmd!(sh, "cargo fetch --quiet --target {TRIPLE}").quiet().run()?;
+    if !cargo.is_empty() {
+        return Ok(qemu.cargo(sh).args(cargo).run()?);
+    }
+    let stock = Environment::install(sh, "libuv", &[STOCK_LIBUV])?.prefix;
+    let test = || qemu.cargo(sh).args(["test", "--quiet", "-puvrs-capi"]).args(PACKAGES);
+    let skips = LEFT_OUT.iter().flat_map(|&(name, _)| ["--skip", name]);
+    test().args(["--no-fail-fast", "--tests", "--"]).args(skips).run()?;
+    // libuv's header is the same text for every processor.
+    test().args(["--test", "header", "layouts"]).env("UV_PREFIX", stock).run()?;
+    LEFT_OUT.iter().for_each(|(name, reason)| println!("skipped {name}: {reason}"));
+    Ok(())
+}
+
+struct Qemu {
+    compiler: PathBuf,
+    sysroot: Sysroot,
+}
+
+impl Qemu {
+    fn install(sh: &Shell) -> Result<Qemu> {
+        let compiler = super::cache()?.join("aarch64-cc");
+        sh.write_file(&compiler, COMPILER)?;
+        fs::set_permissions(&compiler, fs::Permissions::from_mode(0o755))?;
+        let _linker = sh.push_env(LINKER_VARIABLE, &compiler);
+        Ok(Qemu { compiler, sysroot: Sysroot::install(sh, TRIPLE, Depth::Link)? })
+    }
+
+    /// The start of a cargo command that can run aarch64 programs, with no network but loopback.
+    fn cargo<'a>(&self, sh: &'a Shell) -> Cmd<'a> {
+        // Since Linux 6.7, a user namespace has formats of its own, so the host's are not touched.
+        // Its root cannot become another user, so the tests get an ordinary one in a second.
+        let script = r#"folder=/proc/sys/fs/binfmt_misc
+            mount -t binfmt_misc none $folder && printf %s "$0" >$folder/register &&
+            exec unshare --map-user=1000 --map-group=1000 cargo "$@""#;
+        self.sysroot
+            .apply(isolation::command(sh, LIMIT))
+            .args(["unshare", "--map-root-user", "--mount", "sh", "-c", script, FORMAT])
+            .env(LINKER_VARIABLE, &self.compiler)
+            .env("CC", &self.compiler)
+            .env("CARGO_NET_OFFLINE", "true")
+    }
+}
