@@ -160,7 +160,7 @@ impl<F: Frontend> Core<F> {
     /// In the child of a fork, gives the loop kernel state of its own.
     pub fn after_fork(&mut self) -> Result<()> {
         self.renew_poller()?;
-        self.jobs.after_fork();
+        (0..self.jobs.after_fork()).for_each(|_| self.cx.end_request());
         let keys: Vec<Key> = self.handles.keys().collect();
         let renew = |key| self.with_kind(key, |handle| handle.after_fork()).unwrap_or(Ok(()));
         keys.into_iter().try_for_each(renew)

@@ -1,7 +1,7 @@
 //! Watching a file by looking at its status at intervals.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use uvrs_sys::fs::{self, Stat, Timestamp};
@@ -10,7 +10,8 @@ use uvrs_sys::{Error, Result, Time};
 
 use crate::context::{Cause, Context};
 use crate::handle::{Kind, Stage, State, Visit};
-use crate::pool::{self, lock};
+use crate::pool;
+use crate::pool::sync::{Mutex, lock};
 use crate::{Core, Event, Frontend, Key, Notice, View};
 
 /// The state of a handle that polls a file; none while it is stopped.

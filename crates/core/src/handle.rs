@@ -249,9 +249,11 @@ pub struct Status {
 impl<F: Frontend> Core<F> {
     /// Adds a handle. One with no `data` is the core's own, and never keeps the loop alive.
     pub(crate) fn add(&mut self, data: Option<F::Data>, state: State<F>) -> Result<Key> {
-        self.handles.try_reserve(1)?;
         if self.births == u32::MAX {
             self.renumber();
+        }
+        if self.handles.len() == self.handles.capacity() {
+            self.grow()?;
         }
         self.births += 1;
         let (born, referenced) = (self.births, data.is_some());
@@ -270,6 +272,16 @@ impl<F: Frontend> Core<F> {
             self.births += 1;
             head.born = self.births;
         }
+    }
+
+    /// Makes room for more handles, and for closing them all, which has no way to fail.
+    #[cold]
+    fn grow(&mut self) -> Result<()> {
+        let room = (2 * self.handles.len()).max(4);
+        for list in [&mut self.closing, &mut self.closing_now] {
+            list.try_reserve(room - list.len())?;
+        }
+        Ok(self.handles.try_reserve(room - self.handles.len())?)
     }
 
     /// Closes and removes, at once, an open handle that has no requests. It has no close event.

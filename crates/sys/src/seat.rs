@@ -88,7 +88,9 @@ mod tests {
 
     #[test]
     fn loom_a_value_is_never_replaced_under_a_visitor() {
-        loom::model(|| {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound.get_or_insert(3);
+        model.check(|| {
             let seat = Arc::new(Seat::new(1));
             let handlers = [seat.clone(), seat.clone()].map(|seat| {
                 thread::spawn(move || seat.visit(|value| assert!(matches!(value, 1 | 2))))

@@ -244,3 +244,106 @@ impl Drop for Receiver {
         }
     }
 }
+
+#[cfg(all(test, loom))]
+mod tests {
+    use loom::sync::{Condvar, Mutex};
+    use loom::thread;
+
+    use super::*;
+
+    /// Like the real one, it stays rung until the loop has waited.
+    #[derive(Clone, Default)]
+    struct Bell(Arc<(Mutex<bool>, Condvar)>);
+
+    impl Doorbell for Bell {
+        fn ring(&self) {
+            *self.0.0.lock().unwrap() = true;
+            self.0.1.notify_one();
+        }
+    }
+
+    impl Bell {
+        /// One turn of a loop. If a wake-up is lost, it waits for ever, which loom reports.
+        fn turn(&self, inbox: &Inbox, each: impl FnMut(u64)) {
+            if inbox.fall_asleep() {
+                let mut rung = self.0.0.lock().unwrap();
+                while !std::mem::take(&mut *rung) {
+                    rung = self.0.1.wait(rung).unwrap();
+                }
+            }
+            inbox.wake_up();
+            inbox.collect(each);
+        }
+    }
+
+    fn model(scenario: fn(Bell, Inbox)) {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound.get_or_insert(3);
+        model.check(move || {
+            let bell = Bell::default();
+            scenario(bell.clone(), Inbox::new(Box::new(bell)));
+        });
+    }
+
+    #[test]
+    fn loom_a_coalesced_send_still_shows_what_was_written() {
+        model(|bell, inbox| {
+            let (cell, receiver) = inbox.channel(0);
+            let flags = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+            let senders = flags.clone().map(|flag| {
+                let cell = cell.clone();
+                thread::spawn(move || {
+                    flag.store(true, Relaxed);
+                    cell.wake();
+                })
+            });
+            let mut seen = false;
+            while !seen {
+                bell.turn(&inbox, |_| {
+                    receiver.take();
+                    seen = flags.iter().all(|flag| flag.load(Relaxed));
+                });
+            }
+            senders.into_iter().for_each(|sender| sender.join().unwrap());
+        });
+    }
+
+    #[test]
+    fn loom_each_woken_cell_is_reported_once() {
+        model(|bell, inbox| {
+            let channels = [1, 2].map(|token| inbox.channel(token));
+            let senders = channels.each_ref().map(|(cell, _)| {
+                let cell = cell.clone();
+                thread::spawn(move || cell.wake())
+            });
+            let mut tokens = Vec::new();
+            while tokens.len() < 2 {
+                bell.turn(&inbox, |token| tokens.push(token));
+            }
+            senders.into_iter().for_each(|sender| sender.join().unwrap());
+            inbox.collect(|token| tokens.push(token));
+            tokens.sort_unstable();
+            assert_eq!(tokens, [1, 2]);
+        });
+    }
+
+    #[test]
+    fn loom_a_closed_cell_is_off_the_list_and_spares_its_neighbour() {
+        model(|bell, inbox| {
+            let [(closed, receiver), (open, _kept)] = [1, 2].map(|token| inbox.channel(token));
+            let senders = [closed.clone(), open].map(|cell| thread::spawn(move || cell.wake()));
+            drop(receiver);
+            // From here on, its memory could be anyone's.
+            closed.collected.store(false, Relaxed);
+            assert!(closed.state.load(Relaxed) < SENDER);
+            let mut heard = false;
+            while !heard {
+                bell.turn(&inbox, |token| heard |= token == 2);
+            }
+            senders.into_iter().for_each(|sender| sender.join().unwrap());
+            inbox.collect(drop);
+            assert!(!closed.collected.load(Relaxed) && !closed.try_wake());
+        });
+    }
+}

@@ -58,8 +58,9 @@ impl Loan {
 
     #[inline]
     unsafe fn return_unused(&self, error: Error) {
-        // The second means that `alloc_cb` has closed the handle.
-        let quiet = matches!(error, Error::EAGAIN | Error::EBADF);
+        // SAFETY: the handle stays in place even if `alloc_cb` has closed it, which is no fault.
+        let closed = || unsafe { Handle::of(self.udp) }.descriptor().is_err();
+        let quiet = error == Error::EAGAIN || (error == Error::EBADF && closed());
         // SAFETY: the caller holds no core.
         unsafe { self.call(if quiet { 0 } else { error.code() as isize }, &self.buf, None, 0) };
     }

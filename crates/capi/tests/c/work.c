@@ -3,6 +3,7 @@
 #include "check.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 static uv_sem_t started, gate;
@@ -120,4 +121,122 @@ TEST(shutting_the_library_down_ends_its_threads) {
   uv_library_shutdown();
   /* A joined thread leaves /proc a moment later. */
   while (thread_count() > before - 4) sched_yield();
+}
+
+/* Takes the place of libc's, as a resolver that does not answer. */
+int getaddrinfo(const char* name, const char* service, const struct addrinfo* hints,
+                struct addrinfo** found) {
+  uv_sem_wait(&gate);
+  return EAI_AGAIN;
+}
+
+static void not_found(uv_getaddrinfo_t* request, int status, struct addrinfo* found) {
+  finished += status == UV_EAI_AGAIN;
+}
+
+TEST_DIFFERENCE(stuck_lookups_starve_neither_files_nor_work) {
+  static uv_getaddrinfo_t lookups[200];
+  uv_work_t job;
+  uv_fs_t sync;
+  occupy(NULL, 0, 0);
+  for (int i = 0; i < 200; i++)
+    CHECK_OK(uv_getaddrinfo(uv_default_loop(), &lookups[i], not_found, "localhost", NULL, NULL));
+  CHECK_OK(uv_fs_fsync(uv_default_loop(), &sync, 999, synced));
+  CHECK_EQ(uv_run(uv_default_loop(), UV_RUN_DEFAULT), 1);
+  CHECK_OK(uv_queue_work(uv_default_loop(), &job, nothing, count));
+  while (finished == 0) uv_run(uv_default_loop(), UV_RUN_ONCE);
+  release(200);
+  CHECK_EQ(finished, 201);
+}
+
+static void count_file(uv_fs_t* request) {
+  CHECK_GE(request->result, 0);
+  uv_fs_req_cleanup(request);
+  finished++;
+}
+
+TEST_DIFFERENCE(stuck_files_starve_neither_other_files_nor_work) {
+  uv_fs_t opens[20], make;
+  uv_work_t job;
+  uv_loop_t* loop = uv_default_loop();
+  CHECK_OK(mkfifo("fifo", 0600));
+  for (int i = 0; i < 20; i++) CHECK_OK(uv_fs_open(loop, &opens[i], "fifo", O_RDONLY, 0, count_file));
+  CHECK_OK(uv_fs_mkdir(loop, &make, "folder", 0700, count_file));
+  CHECK_OK(uv_queue_work(loop, &job, nothing, count));
+  while (finished < 2) uv_run(loop, UV_RUN_ONCE);
+  CHECK_GE(open("fifo", O_RDWR), 0);
+  CHECK_OK(uv_run(loop, UV_RUN_DEFAULT));
+  CHECK_EQ(finished, 22);
+}
+
+TEST_DIFFERENCE(a_forked_loop_does_not_wait_for_its_parents_jobs) {
+  uv_work_t jobs[6], job;
+  int status;
+  occupy(jobs, 6, 4);
+  if (fork() == 0) {
+    CHECK_OK(uv_loop_fork(uv_default_loop()));
+    CHECK_EQ(uv_cancel((uv_req_t*) &jobs[5]), UV_EBUSY);
+    CHECK_OK(uv_queue_work(uv_default_loop(), &job, nothing, count));
+    CHECK_OK(uv_run(uv_default_loop(), UV_RUN_DEFAULT));
+    CHECK_OK(uv_loop_close(uv_default_loop()));
+    _exit(finished != 1);
+  }
+  CHECK(wait(&status) > 0 && status == 0);
+  release(6);
+  CHECK_EQ(finished, 6);
+}
+
+static void leave_when_released(uv_work_t* job) {
+  park(job);
+  exit(0);
+}
+
+/* Exits from a job, with a change to a file under way or behind it. */
+HELPER(exit_from_a_job) {
+  static uv_work_t job;
+  static uv_fs_t make;
+  occupy(NULL, 0, 0);
+  CHECK_OK(uv_queue_work(uv_default_loop(), &job, leave_when_released, count));
+  CHECK_OK(uv_fs_mkdir(uv_default_loop(), &make, getenv("UV_THREADPOOL_SIZE"), 0700, count_file));
+  release(1);
+  FAIL("the loop returned");
+}
+
+TEST_DIFFERENCE(an_exit_from_a_job_finishes_the_changes_to_files) {
+  for (char size[] = "1"; *size <= '2'; ++*size) {
+    int status;
+    setenv("UV_THREADPOOL_SIZE", size, 1);
+    if (fork() == 0) _exit(execl(check_argv[0], check_argv[0], "exit_from_a_job", NULL));
+    CHECK(wait(&status) > 0 && status == 0);
+    CHECK_OK(rmdir(size));
+  }
+}
+
+enum { LOOPS = 3, BURST = 64 };
+
+static void mark(uv_work_t* job) { ++*(int*) job->data; }
+static void count_end(uv_work_t* job, int status) { *(int*) job->data += status == 0 ? 10 : 100; }
+
+static void submit_and_cancel(void* seed) {
+  uv_loop_t loop;
+  uv_work_t jobs[BURST];
+  CHECK_OK(uv_loop_init(&loop));
+  for (int round = 0; round < 500; round++) {
+    int marks[BURST] = {0}, size = 1 + rand_r(seed) % (round % 2 ? 2 : BURST);
+    for (int i = 0; i < size; i++) {
+      jobs[i].data = &marks[i];
+      CHECK_OK(uv_queue_work(&loop, &jobs[i], mark, count_end));
+      if (rand_r(seed) % 4 == 0) uv_cancel((uv_req_t*) &jobs[rand_r(seed) % (i + 1)]);
+    }
+    CHECK_OK(uv_run(&loop, UV_RUN_DEFAULT));
+    for (int i = 0; i < size; i++) CHECK(marks[i] == 11 || marks[i] == 100);
+  }
+  CHECK_OK(uv_loop_close(&loop));
+}
+
+TEST(among_many_loops_each_job_runs_or_is_cancelled_and_ends_once) {
+  uv_thread_t threads[LOOPS];
+  unsigned seeds[LOOPS] = {1, 2, 3};
+  for (int i = 0; i < LOOPS; i++) CHECK_OK(uv_thread_create(&threads[i], submit_and_cancel, &seeds[i]));
+  for (int i = 0; i < LOOPS; i++) CHECK_OK(uv_thread_join(&threads[i]));
 }

@@ -28,6 +28,10 @@ pub(crate) struct Jobs<J: 'static> {
     results: Results<J>,
     /// How many of those belong to this poll phase.
     batch: usize,
+    /// How many jobs have yet to be collected from the mailbox.
+    away: usize,
+    /// How many results both the mailbox and `results` can hold without growing.
+    room: usize,
 }
 
 impl<J> Jobs<J> {
@@ -37,7 +41,7 @@ impl<J> Jobs<J> {
     }
 
     pub fn new() -> Jobs<J> {
-        Jobs { mailbox: None, results: Results::new(), batch: 0 }
+        Jobs { mailbox: None, results: Results::new(), batch: 0, away: 0, room: 0 }
     }
 
     #[inline]
@@ -49,7 +53,7 @@ impl<J> Jobs<J> {
     pub fn collect(&mut self, token: u64) {
         if let Some((lease, receiver)) = self.mailbox.as_ref().filter(|_| token == Self::token()) {
             receiver.take();
-            lease.collect(&mut self.results);
+            self.away -= lease.collect(&mut self.results);
         }
     }
 
@@ -58,11 +62,26 @@ impl<J> Jobs<J> {
         self.batch = self.results.len();
     }
 
-    /// Gives up a mailbox that belongs to the parent of a fork.
-    pub fn after_fork(&mut self) {
-        if let Some((lease, _)) = self.mailbox.take_if(|(lease, _)| lease.is_inherited()) {
-            lease.collect(&mut self.results);
+    /// Gives up a mailbox that belongs to the parent of a fork. Tells how many jobs had not ended,
+    /// and so are the parent's alone.
+    pub fn after_fork(&mut self) -> usize {
+        let Some((lease, _)) = self.mailbox.take_if(|(lease, _)| lease.is_inherited()) else {
+            return 0;
+        };
+        self.room = 0;
+        std::mem::take(&mut self.away) - lease.collect(&mut self.results)
+    }
+
+    /// Finds the memory for one more result now, while a failure can still be reported.
+    #[inline]
+    fn make_room(&mut self, address: &ReturnAddress<J>) -> Result<()> {
+        let needed = self.away + self.results.len() + 1;
+        if needed > self.room {
+            self.results.try_reserve(2 * needed - self.results.len())?;
+            address.reserve(2 * needed)?;
+            self.room = 2 * needed;
         }
+        Ok(())
     }
 }
 
@@ -80,13 +99,19 @@ impl<F: Frontend> Core<F> {
     /// memory, or no thread and none can be started.
     #[inline]
     pub fn submit(&mut self, lane: Lane, job: F::Job) -> Result<JobId, Refused<F::Job>> {
-        let id = super::of::<F>().submit(lane, job, self.return_address())?;
+        let address = self.return_address();
+        if let Err(error) = self.jobs.make_room(&address) {
+            return Refused::because(error, job);
+        }
+        let id = super::of::<F>().submit(lane, job, address)?;
+        self.jobs.away += 1;
         self.cx.begin_request();
         Ok(id)
     }
 
     /// As [`Core::submit`], for a simulated pool.
     pub fn errand(&mut self, job: F::Job) -> Errand<F::Job> {
+        self.jobs.away += 1;
         self.cx.begin_request();
         Errand { job, address: self.return_address() }
     }

@@ -5,12 +5,12 @@
 //! finds a new tenant there is dropped.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use uvrs_sys::wake::WakeCell;
 use uvrs_sys::{Result, fork_generation};
 
-use super::lock;
+use super::sync::{Mutex, lock};
 
 pub(super) type Results<J> = VecDeque<(J, Result<()>)>;
 
@@ -67,6 +67,13 @@ impl<J> ReturnAddress<J> {
         }
     }
 
+    /// Makes the mailbox large enough for `count` results in all.
+    #[cold]
+    pub fn reserve(&self, count: usize) -> Result<()> {
+        let results = &mut lock(&self.mailbox.0).results;
+        Ok(results.try_reserve(count.saturating_sub(results.len()))?)
+    }
+
     /// Adds a result, and gives the cell to wake if it is the first. If the loop is gone, the job
     /// comes back, since dropping it can run any code.
     pub fn leave(&self, job: J, outcome: Result<()>) -> Result<Option<Arc<WakeCell>>, J> {
@@ -90,11 +97,13 @@ impl<J> Lease<J> {
         self.generation != fork_generation()
     }
 
-    /// Moves what has been posted to the end of `results`.
-    pub fn collect(&self, results: &mut Results<J>) {
+    /// Moves what has been posted to the end of `results`, and tells how much.
+    pub fn collect(&self, results: &mut Results<J>) -> usize {
+        let before = results.len();
         let tray = &self.address.mailbox.0;
         let tray = if self.is_inherited() { tray.try_lock().ok() } else { Some(lock(tray)) };
         tray.into_iter().for_each(|mut tray| super::queue::append(results, &mut tray.results));
+        results.len() - before
     }
 }
 

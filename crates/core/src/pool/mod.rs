@@ -8,8 +8,8 @@ mod crew;
 mod jobs;
 mod mailbox;
 mod queue;
+pub(crate) mod sync;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use uvrs_sys::{Error, Result, Time};
@@ -82,15 +82,14 @@ pub struct Pool<J: Job> {
     mailboxes: Vacancies<J>,
 }
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// The process's pool for front end `F`. No thread starts until it has a job.
 #[inline]
 pub fn of<F: Frontend>() -> &'static Pool<F::Job> {
     extern "C" fn finish<F: Frontend>() {
-        F::pool().get().into_iter().for_each(Pool::finish_lasting_jobs);
+        if let Some(pool) = F::pool().get() {
+            pool.crews.iter().for_each(Crew::run_lasting_jobs_if_in_their_way);
+            pool.finish_lasting_jobs();
+        }
     }
     F::pool().get_or_init(|| {
         uvrs_sys::at_exit(finish::<F>);

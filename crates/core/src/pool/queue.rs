@@ -4,13 +4,13 @@
 //! Each stage has its own lock, so the two sides share a cache line once per batch, not per job.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use uvrs_sys::Result;
 
 use super::mailbox::ReturnAddress;
-use super::{JobId, Lane, lock};
+use super::sync::{AtomicBool, Mutex, lock};
+use super::{JobId, Lane};
 use crate::Refused;
 
 pub(super) enum Task<J: 'static> {
@@ -114,7 +114,12 @@ impl<J> Queue<J> {
     pub fn refill(&mut self, intake: &Intake<J>, attended: bool) {
         let known = self.entries.len();
         let mut arrivals = lock(&intake.arrivals);
-        append(&mut self.entries, &mut arrivals.entries);
+        // With no memory for them, they wait where they are until the queue has run empty.
+        let fits = known == 0 || self.entries.try_reserve(arrivals.entries.len()).is_ok();
+        if fits {
+            append(&mut self.entries, &mut arrivals.entries);
+        }
+        let attended = attended || !fits;
         (arrivals.attended, self.attended) = (attended, attended);
         intake.has_work.store(!self.is_empty(), Relaxed);
         drop(arrivals);

@@ -250,8 +250,12 @@ impl<F: Frontend> View<'_, F, Timer> {
     #[inline]
     pub fn start_at(&mut self, deadline: Time, repeat: Duration) -> Result<()> {
         self.ensure_open()?;
+        let deadline = deadline.max(self.cx.now);
+        if self.state.ticket == Time::NEVER {
+            self.cx.timers.wheel.make_room(deadline)?;
+        }
         self.state.repeat = repeat;
-        self.arm(deadline.max(self.cx.now));
+        self.arm(deadline);
         Ok(())
     }
 

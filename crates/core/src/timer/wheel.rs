@@ -6,7 +6,7 @@
 //! - `base` moves only within the first bucket, which is then dealt out to lower levels. So a
 //!   ticket is moved at most once per level.
 
-use uvrs_sys::Time;
+use uvrs_sys::{Result, Time};
 
 use crate::Key;
 
@@ -57,12 +57,26 @@ impl Wheel {
         self.len
     }
 
+    /// The level and the digit of the bucket for a time.
+    #[inline]
+    fn place(&self, at: Time) -> (usize, usize) {
+        let at = at.0.max(self.base);
+        let level = (((at ^ self.base) | 1).ilog2() / DIGIT_BITS) as usize;
+        (level, (at >> (level as u32 * DIGIT_BITS)) as usize % DIGITS)
+    }
+
+    /// Grows the bucket for `at` if it is full, so that a lack of memory can be reported.
+    #[inline]
+    pub fn make_room(&mut self, at: Time) -> Result<()> {
+        let (level, digit) = self.place(at);
+        let tickets = self.levels[level].as_mut().map(|level| &mut level[digit].tickets);
+        Ok(tickets.filter(|it| !it.is_empty()).map_or(Ok(()), |it| it.try_reserve(1))?)
+    }
+
     /// Adds a ticket, which must not be earlier than the `now` of the last [`Wheel::expire`].
     #[inline]
     pub fn insert(&mut self, ticket: Ticket) {
-        let at = ticket.at.0.max(self.base);
-        let level = (((at ^ self.base) | 1).ilog2() / DIGIT_BITS) as usize;
-        let digit = (at >> (level as u32 * DIGIT_BITS)) as usize % DIGITS;
+        let (level, digit) = self.place(ticket.at);
         let bucket = &mut self.levels[level].get_or_insert_with(new_level)[digit];
         if bucket.tickets.is_empty() {
             bucket.first = ticket;

@@ -8,24 +8,24 @@
 //! processor. If a tick passes in which none starts, the standby takes the running jobs to be
 //! stuck, and they no longer count against the width.
 
+#[cfg(all(test, loom))]
+mod models;
 mod worker;
 
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread::{self, JoinHandle, Thread};
+use std::sync::Arc;
 use std::time::Duration;
 
 use uvrs_sys::wake::WakeCell;
 use uvrs_sys::{Result, Time};
 
 use super::queue::{Entry, Intake, Queue, Task, Unfinished};
-use super::{DEFAULT_SIZE, Job, JobId, lock};
+use super::sync::{self, JoinHandle, Mutex, MutexGuard, Thread, lock};
+use super::{DEFAULT_SIZE, Job, JobId};
 use crate::Refused;
-use crate::spin::{self, Spinner};
+use crate::spin::Spinner;
 
 /// How many tiny jobs in a row narrow the crew to one thread.
 const TINY_STREAK: u32 = 32;
-/// As much as a main thread has, since jobs are often written for one.
-const STACK_SIZE: usize = 8 << 20;
 
 #[derive(Clone, Copy)]
 pub(super) enum Staffing {
@@ -49,9 +49,9 @@ struct State<J: 'static> {
     standby: Option<Thread>,
     /// The last to sleep is the first to wake, so that spare threads get to retire.
     sleepers: Vec<Thread>,
-    threads: Vec<JoinHandle<()>>,
+    threads: Vec<JoinHandle>,
     /// While the crew is being dismissed, the threads that have left.
-    dismissed: Option<Vec<JoinHandle<()>>>,
+    dismissed: Option<Vec<JoinHandle>>,
 }
 
 pub(super) struct Crew<J: Job> {
@@ -90,7 +90,7 @@ impl<J: Job> Crew<J> {
             _ if state.tiny_streak >= TINY_STREAK => state.lively == 0,
             Staffing::Fixed(_) => true,
             Staffing::Elastic(_) => {
-                state.lively < DEFAULT_SIZE || state.lively < spin::parallelism()
+                state.lively < DEFAULT_SIZE || state.lively < sync::parallelism()
             }
         }
     }
@@ -118,7 +118,7 @@ impl<J: Job> Crew<J> {
     }
 
     pub fn is_current_thread(&self) -> bool {
-        let me = thread::current().id();
+        let me = sync::current().id();
         lock(&self.state).threads.iter().any(|thread| thread.thread().id() == me)
     }
 
@@ -151,14 +151,31 @@ impl<J: Job> Crew<J> {
         entry
     }
 
+    /// For an exit from a job on the crew's only thread: runs the queued jobs that it must wait for.
+    pub fn run_lasting_jobs_if_in_their_way(&self) {
+        if self.limit() > 1 || !self.is_current_thread() {
+            return;
+        }
+        let next = || {
+            let queue = &mut self.caught_up().queue;
+            queue.pop().inspect(|entry| queue.forget(entry))
+        };
+        // No loop is to hear of them while the process is taken down.
+        for mut entry in std::iter::from_fn(next).map(std::mem::ManuallyDrop::new) {
+            if let Entry { task: Task::Job(job, _), lasting: true, .. } = &mut *entry {
+                job.run();
+            }
+        }
+    }
+
     /// Ends and joins every thread that is not in a job.
     pub fn dismiss(&self) {
         let mut state = lock(&self.state);
-        state.dismissed.get_or_insert_default();
         while state.threads.len() > state.running {
+            state.dismissed.get_or_insert_default();
             state.threads.iter().for_each(|thread| thread.thread().unpark());
             drop(state);
-            thread::sleep(Duration::from_micros(50));
+            sync::sleep(Duration::from_micros(50));
             state = lock(&self.state);
         }
         let dismissed = state.dismissed.take();
@@ -169,8 +186,7 @@ impl<J: Job> Crew<J> {
     }
 
     fn hire(&'static self, state: &mut State<J>) -> Result<()> {
-        let builder = thread::Builder::new().name(J::THREAD_NAME.into()).stack_size(STACK_SIZE);
-        state.threads.push(builder.spawn(|| worker::work(self))?);
+        state.threads.push(sync::spawn(J::THREAD_NAME, || worker::work(self))?);
         state.searching += 1;
         Ok(())
     }
@@ -201,9 +217,9 @@ impl<J: Job> Crew<J> {
             state.searching += 1;
             drop(state);
             thread.unpark();
-        } else if state.threads.len() < self.limit() {
-            // Without another thread, those there are get to the job in their own time.
-            let _ = self.hire(&mut state);
+        } else if state.threads.len() < self.limit() && self.hire(&mut state).is_err() {
+            // The threads there are may be stuck for good, so each new job brings another try.
+            state.queue.refill(&self.intake, false);
         }
     }
 }

@@ -1,8 +1,7 @@
 //! The life of one thread of a crew.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, MutexGuard};
-use std::thread::{self, Thread};
 use std::time::Duration;
 
 use uvrs_sys::Time;
@@ -10,7 +9,8 @@ use uvrs_sys::wake::WakeCell;
 
 use super::{Crew, Staffing, State, TINY_STREAK};
 use crate::pool::queue::{Entry, Task};
-use crate::pool::{Job, Lane, lock};
+use crate::pool::sync::{self, MutexGuard, Thread, lock, now};
+use crate::pool::{Job, Lane};
 use crate::spin;
 
 /// How often the standby looks in.
@@ -49,7 +49,7 @@ struct Worker<J: Job> {
 }
 
 pub(super) fn work<J: Job>(crew: &'static Crew<J>) {
-    let (me, ended) = (thread::current(), Time::now());
+    let (me, ended) = (sync::current(), now());
     let mut worker = Worker { crew, me, finished: None, ended, took: Duration::MAX, rested: true };
     let mut state = lock(&crew.state);
     state.searching -= 1;
@@ -91,7 +91,7 @@ impl<J: Job> Worker<J> {
         if entry.lane == Lane::File {
             uvrs_sys::fs::cached::learn();
         }
-        let start = (self.rested || streak < TINY_STREAK || streak % SAMPLING == 0).then(Time::now);
+        let start = (self.rested || streak < TINY_STREAK || streak % SAMPLING == 0).then(now);
         match &mut entry.task {
             Task::Job(job, _) => job.run(),
             Task::Chore(chore) => chore(),
@@ -99,7 +99,7 @@ impl<J: Job> Worker<J> {
         let waited =
             start.filter(|_| std::mem::take(&mut self.rested)).map(|it| it.since(self.ended));
         if let Some(start) = start {
-            self.ended = Time::now();
+            self.ended = now();
             self.took = self.ended.since(start);
         }
         let mut state = lock(&self.crew.state);
@@ -133,7 +133,7 @@ impl<J: Job> Worker<J> {
     /// must be another thread that will look in and wake the loop.
     #[inline]
     fn may_gather(&self, state: &State<J>) -> bool {
-        spin::parallelism() == 1
+        sync::parallelism() == 1
             && self.finished.is_some()
             && self.took < GATHERING / 8
             && !state.queue.is_empty()
@@ -198,7 +198,7 @@ impl<J: Job> Worker<J> {
     }
 
     fn stand_by(&self, front: u64) -> (Locked<J>, Idle) {
-        thread::park_timeout(TICK);
+        sync::park_timeout(TICK);
         let mut state = self.crew.caught_up();
         let progress = state.queue.front != front;
         if self.check_in(&mut state) && !progress && !state.queue.is_empty() {
@@ -208,14 +208,14 @@ impl<J: Job> Worker<J> {
     }
 
     fn sleep(&self) -> (Locked<J>, Idle) {
-        let (since, elastic) = (Time::now(), matches!(self.crew.staffing, Staffing::Elastic(_)));
+        let (since, elastic) = (now(), matches!(self.crew.staffing, Staffing::Elastic(_)));
         if elastic {
-            thread::park_timeout(RETIREMENT)
+            sync::park_timeout(RETIREMENT)
         } else {
-            thread::park()
+            sync::park()
         }
         let mut state = lock(&self.crew.state);
-        let retire = self.check_in(&mut state) && elastic && Time::now().since(since) >= RETIREMENT;
+        let retire = self.check_in(&mut state) && elastic && now().since(since) >= RETIREMENT;
         (state, if retire { Idle::Leave } else { Idle::Sleep })
     }
 }

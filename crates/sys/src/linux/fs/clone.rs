@@ -10,7 +10,9 @@ pub(crate) const MOVERS: &[Mover] = &[
         Ok(rustix::fs::copy_file_range(input, Some(&mut offset), output, None, limit(length))?)
     },
     |output, input, mut offset, length| {
-        Ok(rustix::fs::sendfile(output, input, Some(&mut offset), limit(length))?)
+        let mut send =
+            || Ok(rustix::fs::sendfile(output, input, Some(&mut offset), limit(length))?);
+        if output.is_stdio() { send() } else { crate::without_sigpipe(send) }
     },
 ];
 

@@ -102,6 +102,12 @@ pub fn write(fd: Fd, buffers: &[IoSlice<'_>], offset: Option<u64>) -> Result<usi
 unsafe fn write_once(fd: Fd, batch: &[iovec], offset: Option<u64>) -> Result<usize> {
     let start = shortened(batch);
     let batch = start.as_ref().map_or(batch, |start| start);
+    // The file may be a pipe or a socket. `program | head` relies on the signal to end the program.
+    if offset.is_none() && !fd.is_stdio() {
+        // SAFETY: on Unix, an `IoSlice` is promised to have the layout of an `iovec`.
+        let slices = unsafe { std::slice::from_raw_parts(batch.as_ptr().cast(), batch.len()) };
+        return crate::unix::host::transmit::write_pipe(fd, slices);
+    }
     let (fd, count) = (fd.raw(), batch.len() as c_int);
     // SAFETY: the caller vouches for the memory.
     let written = unsafe {

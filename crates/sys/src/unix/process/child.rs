@@ -76,6 +76,14 @@ impl Child {
         })
     }
 
+    /// Lets go of a number that the program has closed, and that may be another file's by now.
+    fn forget_lost_descriptor(&mut self) {
+        let look = |it: &OwnedFd| {
+            platform::wait(it.as_fd(), WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT)
+        };
+        std::mem::forget(self.pidfd.take_if(|it| matches!(look(it), Err(Error::EBADF))));
+    }
+
     fn status(&self, options: WaitIdOptions) -> Result<Option<WaitIdStatus>> {
         // Unlike the number, the descriptor cannot come to mean another child.
         let by_descriptor = self.pidfd.as_ref().map(|it| platform::wait(it.as_fd(), options));
@@ -88,6 +96,7 @@ impl Child {
     /// Reaps the child if it has ended. `ECHILD` means that something else in this process has,
     /// and that the kernel no longer knows how it ended.
     pub fn try_reap(&mut self) -> Result<Option<Exit>> {
+        self.forget_lost_descriptor();
         match self.status(WaitIdOptions::NOHANG) {
             Ok(status) => Ok(status.map(|status| match status.terminating_signal() {
                 Some(signal) => Exit::Signal(signal),
