@@ -53,7 +53,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         ("mypy", mypy, &["*.py"]),
         ("shellcheck", cmd!(sh, "shellcheck"), &[".ci/run", "*.sh"]),
         // The C under crates/ is compiled, with warnings as errors, by the tests that run it.
-        ("cc", cc, &["bench/*.c", "clients/*.c", "differential/*.c"]),
+        ("cc", cc, &["bench/*.c", "clients/*.c", "differential/*.c", "xtask/*.c"]),
     ];
 
     let mut failed = Vec::new();

@@ -7,6 +7,7 @@ mod clients;
 mod conda;
 mod cross;
 mod differential;
+mod fuzz;
 #[cfg(target_os = "linux")]
 mod header;
 #[cfg(target_os = "linux")]
@@ -14,7 +15,10 @@ mod install;
 mod isolation;
 mod library;
 mod lint;
+mod loom;
+mod sanitize;
 mod sim;
+mod soak;
 mod with;
 mod workspace;
 
@@ -51,6 +55,14 @@ enum Command {
     Lint(lint::Options),
     /// Run random programs on the simulator, one for each seed.
     Sim(sim::Options),
+    /// Check the models of the protocols between threads.
+    Loom(loom::Options),
+    /// Run the tests under AddressSanitizer, with leak checks, and ThreadSanitizer.
+    Sanitize(sanitize::Options),
+    /// Give the parsers far more random input than `cargo test` does.
+    Fuzz(fuzz::Options),
+    /// Keep the library under a mixed load, and check that it loses and leaks nothing.
+    Soak(soak::Options),
     /// Run one command on our library, with only loopback and a time limit.
     With(with::Options),
 }
@@ -76,6 +88,10 @@ fn main() -> anyhow::Result<()> {
         Command::CheckDist => install::check::run(&sh),
         Command::Lint(options) => lint::run(&sh, &options),
         Command::Sim(options) => sim::run(&sh, &options),
+        Command::Loom(options) => loom::run(&sh, &options),
+        Command::Sanitize(options) => sanitize::run(&sh, &options),
+        Command::Fuzz(options) => fuzz::run(&sh, &options),
+        Command::Soak(options) => soak::run(&sh, &options),
         Command::With(options) => with::run(&sh, &options),
     }
 }

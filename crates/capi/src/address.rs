@@ -162,3 +162,47 @@ pub unsafe extern "C" fn uv_inet_pton(af: c_int, src: *const c_char, dst: *mut c
         Ok(())
     })
 }
+
+#[cfg(all(test, target_env = "gnu"))]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    unsafe extern "C" {
+        fn inet_pton(af: c_int, src: *const c_char, dst: *mut [u8; 16]) -> c_int;
+        fn inet_ntop(af: c_int, src: &[u8; 16], dst: *mut c_char, size: u32) -> *const c_char;
+    }
+
+    proptest! {
+        #[test]
+        fn fuzz_an_address_is_read_as_libc_reads_it(
+            text in r"(([0-9a-fA-F]{1,4}:|:){0,8}([0-9a-f]{0,5}|(0?[12]?[0-9]{1,2}\.){3}[0-9]))[ x.]?",
+        ) {
+            let text = std::ffi::CString::new(text).unwrap();
+            for family in [libc::AF_INET, libc::AF_INET6] {
+                let (mut ours, mut theirs) = ([0u8; 16], [0u8; 16]);
+                // SAFETY: the text is a string, and each array has room for any address.
+                let (status, valid) = unsafe {
+                    let status = uv_inet_pton(family, text.as_ptr(), ours.as_mut_ptr().cast());
+                    (status, inet_pton(family, text.as_ptr(), &mut theirs) == 1)
+                };
+                prop_assert_eq!((status == 0).then_some(ours), valid.then_some(theirs));
+            }
+        }
+
+        #[test]
+        fn fuzz_an_address_is_written_as_libc_writes_it(
+            groups in prop::array::uniform8(prop_oneof![3 => Just(0), 1 => Just(0xffff), 1 => 0u16..]),
+        ) {
+            let ip = Ipv6Addr::from(groups);
+            let (mut ours, mut theirs) = ([0; 46], [0; 46]);
+            // SAFETY: each array is as long as is said.
+            unsafe {
+                print(ip.into(), ours.as_mut_ptr(), ours.len()).unwrap();
+                inet_ntop(libc::AF_INET6, &ip.octets(), theirs.as_mut_ptr(), 46);
+            }
+            prop_assert_eq!(ours, theirs);
+        }
+    }
+}

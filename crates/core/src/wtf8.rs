@@ -45,6 +45,9 @@ pub fn to_utf16(mut bytes: &[u8]) -> impl Iterator<Item = Result<u16>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::string::bytes_regex;
+
     use super::*;
 
     #[test]
@@ -69,6 +72,24 @@ mod tests {
             let mut units: Vec<_> = to_utf16(&[bad, b"a"].concat()).collect();
             units.dedup();
             assert_eq!(units, [Err(Error::ECHARSET), Ok(0x61)]);
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn fuzz_bytes_are_read_as_utf8_but_for_surrogates(
+            bytes in bytes_regex(r"(.|(?s-u:.|[\xC0\xE0\xED\xF0\xF4][\x80-\xBF]{0,3})){0,8}").unwrap(),
+        ) {
+            let units = to_utf16(&bytes).collect::<Result<Vec<_>>>();
+            let surrogate = |it: &[u8]| matches!(it, [0xED, 0xA0..=0xBF, 0x80..=0xBF]);
+            let mut rest = bytes.clone();
+            while let Some(at) = rest.windows(3).position(surrogate) {
+                rest[at..at + 3].fill(b'?');
+            }
+            prop_assert_eq!(units.is_ok(), str::from_utf8(&rest).is_ok());
+            if let Ok(text) = str::from_utf8(&bytes) {
+                prop_assert_eq!(units, Ok(text.encode_utf16().collect()));
+            }
         }
     }
 }

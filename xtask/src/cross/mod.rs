@@ -3,7 +3,7 @@
 mod aarch64;
 mod clippy;
 mod debian;
-mod sysroot;
+pub mod sysroot;
 mod windows;
 
 use std::env;

@@ -23,14 +23,28 @@ pub enum Depth {
 pub struct Sysroot {
     triple: &'static str,
     root: PathBuf,
+    /// The compiler's option for the sanitizer that it is built with, if any.
+    sanitizer: Option<String>,
 }
 
 impl Sysroot {
     /// Builds it for the toolchain in use, unless that has been done.
     pub fn install(sh: &Shell, triple: &'static str, depth: Depth) -> Result<Sysroot> {
+        Sysroot::install_with(sh, triple, depth, None)
+    }
+
+    /// As [`Sysroot::install`], with a sanitizer, such as `thread`, in it and in all that uses it.
+    pub fn install_with(
+        sh: &Shell,
+        triple: &'static str,
+        depth: Depth,
+        sanitizer: Option<&str>,
+    ) -> Result<Sysroot> {
         let version = cmd!(sh, "rustc --version").read()?;
         let version = version.split(' ').nth(1).context("rustc gave no version")?;
-        let sysroot = Sysroot { triple, root: super::cache()?.join(format!("{triple}-{version}")) };
+        let name: Vec<_> = [triple, version].into_iter().chain(sanitizer).collect();
+        let sanitizer = sanitizer.map(|name| format!("-Zsanitizer={name}"));
+        let sysroot = Sysroot { triple, root: super::cache()?.join(name.join("-")), sanitizer };
         sh.create_dir(&sysroot.root)?;
         let lock = File::create(sysroot.root.join("lock"))?;
         lock.lock()?;
@@ -52,12 +66,13 @@ impl Sysroot {
         sh.remove_path(&libraries)?;
         sh.create_dir(&libraries)?;
         let _unstable = sh.push_env("RUSTC_BOOTSTRAP", "1");
+        let sanitizer = self.sanitizer.as_deref().unwrap_or_default();
         let verb = if depth == Depth::Link { "build" } else { "check" };
         cmd!(sh, "cargo {verb} --quiet --locked --target {triple} --features backtrace")
             .arg("--manifest-path")
             .arg(source.join("sysroot/Cargo.toml"))
             .env("CARGO_TARGET_DIR", scratch.path())
-            .env("RUSTFLAGS", "-Zforce-unstable-if-unmarked --cap-lints=allow")
+            .env("RUSTFLAGS", format!("-Zforce-unstable-if-unmarked --cap-lints=allow {sanitizer}"))
             .env("CARGO_INCREMENTAL", "0")
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .env("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false")
@@ -84,7 +99,8 @@ impl Sysroot {
 
     /// Makes every cargo that `command` starts build for this target.
     pub fn apply<'a>(&self, command: Cmd<'a>) -> Cmd<'a> {
-        let flag = format!("--sysroot={}", self.root.display());
+        let mut flag = format!("--sysroot={}", self.root.display());
+        flag.extend(self.sanitizer.iter().flat_map(|option| ["\x1f", option]));
         command
             .env("CARGO_BUILD_TARGET", self.triple)
             .env("CARGO_ENCODED_RUSTFLAGS", &flag)

@@ -44,8 +44,11 @@ target_link_libraries(static libuv::uv_a)
 pub fn run(sh: &Shell) -> Result<()> {
     let scratch = sh.create_temp_dir()?;
     let scratch = scratch.path().canonicalize()?;
-    let tools =
-        Environment::install(sh, "dist", &[conda::STOCK_LIBUV, conda::NODE, "cmake", "pkg-config"])?;
+    let tools = Environment::install(
+        sh,
+        "dist",
+        &[conda::STOCK_LIBUV, conda::NODE, "cmake", "pkg-config"],
+    )?;
     let passed = |what: &str| println!("ok      {what}");
 
     let tarball = super::dist(sh)?;

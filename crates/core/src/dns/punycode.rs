@@ -80,6 +80,9 @@ fn adapt(delta: u32, placed: u32, first: bool) -> u32 {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::string::bytes_regex;
+
     use super::*;
 
     #[test]
@@ -113,6 +116,28 @@ mod tests {
     fn a_name_must_be_utf8_and_not_empty() {
         for host in [&b""[..], b"\xFF.test", b"\xC0\x80", b"\xED\xA0\x80"] {
             assert_eq!(to_ascii(host), Err(Error::EINVAL));
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn fuzz_a_name_is_encoded_as_another_implementation_does(
+            host in r"([a-zA-Z0-9-]|[é語🦀.。\u{80}\u{10FFFF}]|[^．｡]){1,70}",
+        ) {
+            let label = |label: &str| match label.is_ascii() {
+                true => label.to_owned(),
+                false => format!("xn--{}", ::punycode::encode(label).unwrap()),
+            };
+            let expected = host.split(['.', '。']).map(label).collect::<Vec<_>>().join(".");
+            let expected = (expected.len() <= LONGEST).then(|| expected.into_bytes());
+            prop_assert_eq!(to_ascii(host.as_bytes()).ok(), expected);
+        }
+
+        #[test]
+        fn fuzz_any_bytes_give_ascii_or_an_error(
+            host in bytes_regex(r"(a{0,600}|\u{10FFFF}{0,200}|.|(?s-u:.)){0,4}").unwrap(),
+        ) {
+            prop_assert!(to_ascii(&host).map_or(true, |it| it.is_ascii() && it.len() <= LONGEST));
         }
     }
 }

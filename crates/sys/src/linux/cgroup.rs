@@ -125,6 +125,9 @@ fn bytes(file: &Path) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::string::bytes_regex;
+
     use super::*;
 
     /// The limit and the headroom in a made-up tree. `@` in `mounts` stands for its directory.
@@ -182,5 +185,31 @@ mod tests {
         let cgroup = "0::/\n4:cpu,memory:/box/1";
         assert_eq!(measure(cgroup, &mounts, &files), (Some(4096), Some(4000)));
         assert_eq!(measure(cgroup, &mounts, &files[1..]), (Some(u64::MAX), None));
+    }
+
+    proptest! {
+        #[test]
+        fn fuzz_a_mount_is_found_whatever_its_path_and_tags(
+            path in bytes_regex(r"(?s-u)/( - |\\040|.){0,12}").unwrap(),
+            tags in "( [a-z]+:[0-9]){0,3}",
+        ) {
+            let escape = |&byte: &u8| match byte {
+                b' ' | b'\t' | b'\n' | b'\\' => format!("\\{byte:03o}").into_bytes(),
+                _ => vec![byte],
+            };
+            let escaped: Vec<u8> = path.iter().flat_map(escape).collect();
+            let line = [b"1 2 0:3 / ", &*escaped, b" rw", tags.as_bytes(), b" - cgroup2 none rw"];
+            let found = mount(&line.concat(), Version::Two).map(|(_, it)| it.into_os_string());
+            prop_assert_eq!(found, Some(OsString::from_vec(path)));
+        }
+
+        #[test]
+        fn fuzz_a_line_is_for_memory_only_if_it_says_so(
+            line in bytes_regex(r"(?s-u)([ :,\\-]| | - |cgroup2?|memory|.){0,30}").unwrap(),
+        ) {
+            let found = membership(&line, Version::One).is_some();
+            let found = found | mount(&line, Version::One).is_some();
+            prop_assert!(!found || line.windows(6).any(|word| word == b"memory"));
+        }
     }
 }

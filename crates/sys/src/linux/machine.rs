@@ -107,6 +107,8 @@ fn megahertz(number: u32) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -125,5 +127,24 @@ mod tests {
                     processor\t: 2\nCPU implementer\t: 0x41\nCPU part\t: 0xd0c\n\n\
                     processor\t: 3\nCPU implementer\t: 0x48\nCPU part\t: 0xd40\n";
         assert_eq!(models(info), HashMap::from([(0, "Fast: Mk 2"), (2, "Neoverse-N1")]));
+    }
+
+    proptest! {
+        #[test]
+        fn fuzz_times_need_six_numbers(
+            line in "(cpu[0-9]{0,11}|.)( [0-9]{1,20}| [0-9]{1,3}| .){0,9}",
+            ticks_per_second in 1..2000u64,
+        ) {
+            let fields = line.split_ascii_whitespace().count();
+            prop_assert!(times(&line, ticks_per_second).is_none() || fields > 6);
+        }
+
+        #[test]
+        fn fuzz_a_model_is_a_part_of_one_line(
+            info in "((processor|CPU part|CPU implementer|cpu|.)\t?:? (0x41|0xd03|[0-9]{1,11}|.*)\n){0,6}",
+        ) {
+            let known = |model: &&str| info.lines().any(|line| line.contains(model));
+            prop_assert!(models(&info).values().all(|it| known(it) || *it == "Cortex-A53"));
+        }
     }
 }

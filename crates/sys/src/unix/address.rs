@@ -83,7 +83,16 @@ impl Address {
 
     /// The address as an IP address and a port.
     pub fn to_ip(&self) -> Result<SocketAddr> {
-        Ok(self.0.clone().try_into()?)
+        // rustix panics at one that is cut short.
+        match (self.family(), self.as_bytes().len()) {
+            (Some(Family::V4), length) if length < size_of::<libc::sockaddr_in>() => {
+                Err(Error::EINVAL)
+            }
+            (Some(Family::V6), length) if length < size_of::<libc::sockaddr_in6>() => {
+                Err(Error::EINVAL)
+            }
+            _ => Ok(self.0.clone().try_into()?),
+        }
     }
 }
 
@@ -98,6 +107,28 @@ impl fmt::Debug for Address {
         match self.to_ip() {
             Ok(address) => address.fmt(f),
             Err(_) => String::from_utf8_lossy(self.local_name()).fmt(f),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn fuzz_any_bytes_are_kept_whole_or_refused(
+            family in prop::sample::select(&[0, libc::AF_UNIX, libc::AF_INET, libc::AF_INET6]),
+            rest in prop::collection::vec(prop_oneof![Just(0), any::<u8>()], 0..140),
+        ) {
+            let start = &[0; NAME_OFFSET][..offset_of!(libc::sockaddr_un, sun_family)];
+            let bytes = [start, &(family as libc::sa_family_t).to_ne_bytes(), &rest].concat();
+            let Ok(address) = Address::from_bytes(&bytes) else { return Ok(()) };
+            prop_assert_eq!(address.as_bytes(), &bytes);
+            prop_assert!(rest.starts_with(address.local_name()));
+            prop_assert!(address.to_ip().is_err() || bytes.len() >= size_of::<libc::sockaddr_in>());
         }
     }
 }

@@ -119,6 +119,8 @@ fn classify(kind: &str) -> Option<Storage> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     const LIST: &str = "32 2 254:0 / / rw shared:1 - ext4 /dev/vda rw\n\
@@ -134,5 +136,17 @@ mod tests {
     #[test]
     fn a_mount_that_always_asks_its_server_stops_all_looking() {
         assert_eq!(parse(&format!("{LIST}42 32 0:52 / /c rw - 9p drvfs rw\n")), None);
+    }
+
+    proptest! {
+        #[test]
+        fn fuzz_no_path_makes_a_remote_mount_pass_for_a_disk(
+            [root, place, source] in prop::array::uniform("(/|-|ext4|\\\\040|[^ \t\n\\\\]){1,6}"),
+            noise in "(?s)( - |1|ext4|.){0,10}",
+        ) {
+            let list = format!("7 1 0:2 /{root} /{place} rw - fuse.{source} {source} rw\n");
+            prop_assert_eq!(parse(&list), Some([(7, Storage::Other)].into()));
+            prop_assert!(parse(&noise).is_none_or(|all| all.len() <= noise.lines().count()));
+        }
     }
 }

@@ -144,3 +144,25 @@ pub(crate) fn take_undelivered(fd: Fd) -> Result<Undelivered> {
     let (error, reporter) = record.ok_or(Error::EAGAIN)?;
     Ok(Undelivered { error, to, reporter })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn fuzz_control_messages_lie_within_what_the_kernel_filled(
+            words in prop::array::uniform32(prop_oneof![0..80u64, any::<u64>()]),
+            filled in 0..300usize,
+        ) {
+            let mut envelope = Envelope::new(&mut []);
+            envelope.control.copy_from_slice(words.map(u64::to_ne_bytes).as_flattened());
+            let mut header = envelope.header();
+            header.msg_controllen = filled as _;
+            let sizes = envelope.controls(&header).map(|it| size_of::<cmsghdr>() + it.2.len());
+            prop_assert!(sizes.sum::<usize>() <= filled);
+        }
+    }
+}
