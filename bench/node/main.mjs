@@ -17,6 +17,9 @@ const workloads = {
   "node-immediate": services.awaitImmediate,
 };
 
+// Or each child would load a libuv too, and that would be timed.
+delete process.env.LD_PRELOAD;
+
 const [name, size, millis] = process.argv.slice(2);
 const workload = workloads[name];
 if (workload) {

@@ -1,4 +1,4 @@
-/* Datagrams between two unconnected sockets. Few enough are in flight that none is dropped. */
+/* Datagrams between two unconnected sockets. */
 #include <stdlib.h>
 
 #include "workloads.h"
@@ -23,10 +23,10 @@ static void on_sent(uv_udp_send_t* request, int status) {
   free(request);
 }
 
-static void send_next(uv_udp_t* from, const struct sockaddr* to) {
+static void send_next(uv_udp_t* from, const struct sockaddr* to, uv_udp_send_cb then) {
   uv_udp_send_t* request = malloc(sizeof *request);
   uv_buf_t buffer = uv_buf_init(pattern_at(sent++), datagram_bytes);
-  CHECK(request && uv_udp_send(request, from, &buffer, 1, to, on_sent) == 0);
+  CHECK(request && uv_udp_send(request, from, &buffer, 1, to, then) == 0);
 }
 
 /* Checks the next datagram; false if the callback only reports that there is none. */
@@ -40,7 +40,7 @@ static void answer(uv_udp_t* handle, ssize_t length, const uv_buf_t* buffer,
                    const struct sockaddr* sender, unsigned flags) {
   if (!receive_next(length, buffer)) return;
   if (handle == &client) count_or_stop(1);
-  send_next(handle, sender);
+  send_next(handle, sender, on_sent);
 }
 
 /* One operation is a round trip. */
@@ -48,26 +48,45 @@ void udp_ping_pong(size_t bytes) {
   datagram_bytes = bytes;
   open_socket(&client, answer);
   server_address = open_socket(&server, answer);
-  send_next(&client, (struct sockaddr*)&server_address);
+  send_next(&client, (struct sockaddr*)&server_address, on_sent);
   run_measured();
 }
 
-static void send_burst(void) {
-  for (int i = 0; i < BURST_LENGTH; i++) send_next(&client, (struct sockaddr*)&server_address);
+static void send_burst(uv_udp_send_cb on_last) {
+  for (int i = 1; i <= BURST_LENGTH; i++)
+    send_next(&client, (struct sockaddr*)&server_address, i < BURST_LENGTH ? on_sent : on_last);
 }
 
 static void collect(uv_udp_t* handle, ssize_t length, const uv_buf_t* buffer,
                     const struct sockaddr* sender, unsigned flags) {
   if (!receive_next(length, buffer) || received < sent) return;
   count_or_stop(BURST_LENGTH);
-  send_burst();
+  send_burst(on_sent);
 }
 
-/* One operation is a datagram. */
+/* One operation is a datagram. Few enough are in flight that none is dropped. */
 void udp_burst(size_t bytes) {
   datagram_bytes = bytes;
   open_socket(&client, NULL);
   server_address = open_socket(&server, collect);
-  send_burst();
+  send_burst(on_sent);
   run_measured();
+}
+
+static void on_burst_sent(uv_udp_send_t* request, int status) {
+  on_sent(request, status);
+  if (measure_count(BURST_LENGTH)) send_burst(on_burst_sent);
+}
+
+/* The sender's half of that. Nobody reads meanwhile, so the kernel drops what has no room. */
+void udp_send(size_t bytes) {
+  static char first[CHUNK_BYTES];
+  int sink = socket(AF_INET, SOCK_DGRAM, 0);
+  datagram_bytes = bytes;
+  open_socket(&client, NULL);
+  server_address = bind_to_loopback(sink);
+  send_burst(on_burst_sent);
+  run_measured();
+  uv_buf_t buffer = uv_buf_init(first, sizeof first);
+  while (received < BURST_LENGTH) CHECK(receive_next(recv(sink, first, sizeof first, 0), &buffer));
 }

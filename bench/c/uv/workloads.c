@@ -27,6 +27,7 @@ const workload workloads[] = {
     {"tcp-idle-bytes", tcp_idle_bytes},
     {"udp-ping-pong", udp_ping_pong},
     {"udp-burst", udp_burst},
+    {"udp-send", udp_send},
     {"process-spawn", process_spawn},
     {NULL, NULL},
 };

@@ -38,6 +38,7 @@ void tcp_idle_bytes(size_t connections);
 
 void udp_ping_pong(size_t bytes);
 void udp_burst(size_t bytes);
+void udp_send(size_t bytes);
 
 void process_spawn(size_t parent_mebibytes);
 

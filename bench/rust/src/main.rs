@@ -1,28 +1,18 @@
 //! `uvrs-bench SUBJECT WORKLOAD SIZE MILLIS`, as `bench/README.md` describes.
 
-mod http;
+mod awaited;
+mod callbacks;
+mod fixture;
 mod runtime;
 mod stopwatch;
-mod tasks;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use crate::runtime::{Runtime, Tokio, Uvrs};
-use crate::stopwatch::Stopwatch;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// Runs a workload, or gives none if there is no such thing.
-fn run<R: Runtime>(workload: &str, size: usize, watch: &'static Stopwatch) -> Option<()> {
-    match workload {
-        "task-spawn" => R::block_on(tasks::spawn::<R>(size, false, watch)),
-        "task-yield" => R::block_on(tasks::spawn::<R>(size, true, watch)),
-        "task-bytes" => R::block_on(tasks::bytes::<R>(size, watch)),
-        "task-timer-delay" => R::block_on(tasks::timer_delay::<R>(size, watch)),
-        "hyper-wrk" => R::block_on(http::under_wrk::<R>(size, watch)),
-        _ => return None,
-    }
-    Some(())
-}
+use crate::runtime::{Compio, Tokio};
+use crate::stopwatch::Stopwatch;
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -33,10 +23,14 @@ fn main() -> ExitCode {
         eprintln!("usage: uvrs-bench SUBJECT WORKLOAD SIZE MILLIS");
         return ExitCode::from(2);
     };
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
     let watch = Box::leak(Box::new(Stopwatch::new(Duration::from_millis(millis as u64))));
     let ran = match subject.as_str() {
-        "uvrs-async" => run::<Uvrs>(workload, size, watch),
-        "tokio" => run::<Tokio>(workload, size, watch),
+        "uvrs-callbacks" => callbacks::run(workload, size, watch),
+        "uvrs-async" => awaited::run_on_uvrs(workload, size, watch),
+        "tokio" => awaited::run_with_http::<Tokio>(workload, size, watch),
+        "compio" if Compio::is_available() => awaited::run::<Compio>(workload, size, watch),
         _ => None,
     };
     println!("{}", serde_json::json!(ran.map(|()| watch.report())));

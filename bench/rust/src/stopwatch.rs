@@ -23,7 +23,7 @@ enum Stage {
     Settled(f64),
 }
 
-/// Only one thread counts. This is `Sync` because tokio's tasks must be `Send`.
+/// Only one thread counts. This is `Sync` because some workloads start it on another.
 pub struct Stopwatch {
     /// How long to measure for, after a fifth of that to warm up.
     pub duration: Duration,
@@ -32,11 +32,20 @@ pub struct Stopwatch {
     stage: Mutex<Stage>,
 }
 
+fn bytes_in(path: &str, field: &str) -> u64 {
+    let status = std::fs::read_to_string(path).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() * 1024
+}
+
 /// The process's peak resident size.
 pub fn peak_bytes() -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.trim_end_matches("kB").trim().parse::<u64>().unwrap() * 1024
+    bytes_in("/proc/self/status", "VmHWM:")
+}
+
+/// The process's resident memory that no file backs.
+pub fn anonymous_bytes() -> f64 {
+    bytes_in("/proc/self/smaps_rollup", "Anonymous:") as f64
 }
 
 impl Stopwatch {
@@ -55,12 +64,15 @@ impl Stopwatch {
     }
 
     /// Notes finished operations, and tells whether to go on.
+    #[inline]
     pub fn count(&self, finished: u64) -> bool {
         let operations = self.operations.load(Relaxed) + finished;
         self.operations.store(operations, Relaxed);
-        if operations < self.next_look.load(Relaxed) {
-            return true;
-        }
+        operations < self.next_look.load(Relaxed) || self.look(operations)
+    }
+
+    #[cold]
+    fn look(&self, operations: u64) -> bool {
         let mut stage = self.stage.lock().unwrap();
         *stage = match *stage {
             Stage::WarmingUp(first) if first.time.elapsed() >= self.duration / 5 => {
@@ -75,6 +87,17 @@ impl Stopwatch {
         // Reading the clock costs as much as the fastest operations, so it is done ever more rarely.
         self.next_look.store(if going { operations + operations / 64 } else { 0 }, Relaxed);
         going
+    }
+
+    /// Measures `step`, which does that many operations, over and over.
+    pub async fn repeat(&self, operations: usize, mut step: impl AsyncFnMut()) {
+        self.start();
+        loop {
+            step().await;
+            if !self.count(operations as u64) {
+                break;
+            }
+        }
     }
 
     pub fn settle(&self, amount: f64) {

@@ -5,13 +5,14 @@ use std::thread;
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use super::Options;
+use super::outcome::Outcome;
+use super::{Options, chart};
 
 const PAGE: &str = "docs/performance.md";
 const BEGIN: &str = "<!-- begin: written by `cargo xtask bench --write-docs` -->";
 const END: &str = "<!-- end -->";
 
-pub fn update(sh: &Shell, options: &Options, tables: &str, chart: &str) -> Result<()> {
+pub fn update(sh: &Shell, options: &Options, tables: &str, outcomes: &[Outcome]) -> Result<()> {
     let page = match sh.path_exists(PAGE) {
         true => sh.read_file(PAGE)?,
         false => format!("# Performance\n\n{BEGIN}\n{END}\n"),
@@ -23,10 +24,12 @@ pub fn update(sh: &Shell, options: &Options, tables: &str, chart: &str) -> Resul
     let machine = machine(sh)?;
     let results = format!(
         "![Speed as a multiple of libuv's, row by row](performance.svg)\n\n\
+         ![The Rust APIs against the faster of tokio and compio](performance-rust.svg)\n\n\
          Medians from `cargo xtask bench --rounds {rounds} --millis {millis}` on {machine}.\n\n\
          {tables}"
     );
-    sh.write_file("docs/performance.svg", chart)?;
+    sh.write_file("docs/performance.svg", chart::against_stock(outcomes))?;
+    sh.write_file("docs/performance-rust.svg", chart::against_peers(outcomes))?;
     Ok(sh.write_file(PAGE, format!("{before}{BEGIN}\n{results}\n{END}{after}"))?)
 }
 

@@ -9,6 +9,7 @@ mod rows;
 mod subjects;
 mod table;
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{hint, thread};
 
@@ -45,7 +46,10 @@ pub struct Options {
     hog: bool,
     #[command(flatten)]
     library: library::Choice,
-    /// Put the tables in docs/performance.md and the chart in docs/performance.svg.
+    /// Use this build of bench/rust instead of making an optimised one.
+    #[arg(long, value_name = "FILE")]
+    rust_program: Option<PathBuf>,
+    /// Put the tables in docs/performance.md and the charts beside it.
     #[arg(long, conflicts_with_all = ["filters", "subjects", "pinned", "hog"])]
     write_docs: bool,
 }
@@ -71,7 +75,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let failures: usize = outcomes.iter().map(|outcome| outcome.failed.len()).sum();
     ensure!(failures == 0, "{failures} workloads failed");
     if options.write_docs {
-        document::update(sh, options, &tables, &chart::render(&outcomes))?;
+        document::update(sh, options, &tables, &outcomes)?;
     }
     Ok(())
 }
@@ -80,7 +84,7 @@ fn measure(sh: &Shell, row: &'static Row, programs: &[Program], options: &Option
     let crowded = options.pinned || options.hog;
     let target = if crowded && row.metric.is_rate() { CROWDED_TARGET } else { row.target };
     let mut outcome = Outcome::new(row, target);
-    let mut turns: Vec<_> = programs.iter().filter(|program| program.suite == row.suite).collect();
+    let mut turns: Vec<_> = programs.iter().filter(|program| program.takes_part_in(row)).collect();
     for _ in 0..options.rounds.min(row.most_rounds) {
         turns.retain(|program| match program.run(sh, row, options.millis * row.stretch) {
             Ok(Some(sample)) => {

@@ -35,6 +35,8 @@ pub struct Row {
     pub target: f64,
     /// The row shows how the cost grows: it is its workload's at a tenth of the size.
     pub tenfold: bool,
+    /// What a Rust API may add to an amount, for what the C program leaves out of it.
+    pub rust_allowance: f64,
     pub most_rounds: u32,
     /// A run lasts this many times the usual.
     pub stretch: u64,
@@ -44,6 +46,13 @@ pub struct Row {
 const PAR: f64 = 1.0;
 /// At most a tenth more CPU per operation.
 const FRUGAL: f64 = 1.0 / 1.1;
+
+/// The least that a Rust API keeps of the C figure.
+pub const RUST_SHARE_OF_C: f64 = 0.85;
+/// The least that it keeps of its fastest peer's.
+pub const RUST_SHARE_OF_PEER: f64 = 0.95;
+/// The size of a `uv_tcp_t`.
+const CALLERS_STRUCT: f64 = 248.0;
 
 pub const ROWS: &[Row] = &[
     row("timer-restart", 100, 2.0),
@@ -93,13 +102,17 @@ pub const ROWS: &[Row] = &[
     row("udp-ping-pong", 64, PAR),
     row("udp-burst", 120, 3.0),
     row("udp-burst", 1200, 3.0),
+    row("udp-send", 1200, 3.0),
     row("process-spawn", 0, 1.2),
     row("process-spawn", 500, 15.0),
     row("process-spawn", 5000, 15.0).tenfold().at_most(1),
     row("light-work", 2, FRUGAL).by(Metric::PerCpuSecond).longer(),
     row("light-stat", 2, FRUGAL).by(Metric::PerCpuSecond).longer(),
     row("idle-wakeups", 100, 0.0).by(Metric::Amount("wake-ups")),
-    row("tcp-idle-bytes", 4000, 128.0).by(Metric::Amount("bytes")).at_most(1),
+    row("tcp-idle-bytes", 4000, 128.0)
+        .by(Metric::Amount("bytes"))
+        .allowing(CALLERS_STRUCT)
+        .at_most(1),
     tasks("task-spawn", 1_000_000, PAR).at_most(3),
     tasks("task-yield", 1_000_000, PAR).at_most(3),
     tasks("task-bytes", 1_000_000, 256.0).by(Metric::Amount("bytes")).at_most(1),
@@ -118,7 +131,17 @@ pub const ROWS: &[Row] = &[
 
 const fn row(workload: &'static str, size: u64, target: f64) -> Row {
     let (suite, metric) = (Suite::Native, Metric::PerSecond);
-    Row { suite, workload, size, metric, target, tenfold: false, most_rounds: u32::MAX, stretch: 1 }
+    Row {
+        suite,
+        workload,
+        size,
+        metric,
+        target,
+        tenfold: false,
+        rust_allowance: 0.0,
+        most_rounds: u32::MAX,
+        stretch: 1,
+    }
 }
 
 const fn node(workload: &'static str, size: u64, target: f64) -> Row {
@@ -132,6 +155,10 @@ const fn tasks(workload: &'static str, size: u64, target: f64) -> Row {
 impl Row {
     const fn by(self, metric: Metric) -> Self {
         Self { metric, ..self }
+    }
+
+    const fn allowing(self, rust_allowance: f64) -> Self {
+        Self { rust_allowance, ..self }
     }
 
     const fn tenfold(self) -> Self {

@@ -26,17 +26,25 @@ pub enum Subject {
     Stock,
     /// Plain system calls.
     Bare,
+    /// Our Rust API, with callbacks.
+    UvrsCallbacks,
     /// Our Rust API, with async and await.
     UvrsAsync,
     /// tokio's current-thread runtime.
     Tokio,
+    /// compio, on io_uring.
+    Compio,
 }
 
 impl Subject {
     /// Our Rust APIs, which are held against the C figure and the fastest of the peers.
-    pub const RUST_APIS: &[Self] = &[Self::UvrsAsync];
+    pub const RUST_APIS: &[Self] = &[Self::UvrsCallbacks, Self::UvrsAsync];
     /// Other Rust runtimes.
-    pub const RUST_PEERS: &[Self] = &[Self::Tokio];
+    pub const RUST_PEERS: &[Self] = &[Self::Tokio, Self::Compio];
+
+    pub fn is_rust(self) -> bool {
+        Self::RUST_APIS.contains(&self) || Self::RUST_PEERS.contains(&self)
+    }
 
     /// Its name on the command line.
     pub fn name(self) -> String {
@@ -70,7 +78,7 @@ pub fn prepare(
         let libuv = match subject {
             Subject::Ours => Some(library::snapshot(sh, &options.library.resolve(sh)?, folder)?),
             Subject::Stock => Some(stock.stock_libuv()?),
-            Subject::Bare | Subject::UvrsAsync | Subject::Tokio => None,
+            _ => None,
         };
         for suite in [Suite::Native, Suite::Node, Suite::Tasks] {
             if !rows.iter().any(|row| row.suite == suite) {
@@ -85,8 +93,8 @@ pub fn prepare(
                     vec![stock.program("node").into(), script.into()]
                 }
                 (Subject::Bare, Suite::Native) => vec![build_c(sh, "bare", None)?.into()],
-                (Subject::UvrsAsync | Subject::Tokio, Suite::Tasks) => {
-                    vec![build_rust(sh)?.into(), subject.name().into()]
+                (_, Suite::Native | Suite::Tasks) if subject.is_rust() => {
+                    vec![rust_program(sh, options)?.into(), subject.name().into()]
                 }
                 _ => continue,
             };
@@ -96,7 +104,10 @@ pub fn prepare(
     Ok(programs)
 }
 
-fn build_rust(sh: &Shell) -> Result<PathBuf> {
+fn rust_program(sh: &Shell, options: &Options) -> Result<PathBuf> {
+    if let Some(path) = &options.rust_program {
+        return path.canonicalize().with_context(|| format!("cannot find {}", path.display()));
+    }
     cmd!(sh, "cargo build --quiet --release --package uvrs-bench").quiet().run()?;
     Ok(workspace::target().join("release/uvrs-bench"))
 }
@@ -122,6 +133,11 @@ fn build_c(sh: &Shell, name: &str, libuv: Option<&Environment>) -> Result<PathBu
 }
 
 impl Program {
+    /// How the cost grows is a matter of the core, which the C rows show.
+    pub fn takes_part_in(&self, row: &Row) -> bool {
+        self.suite == row.suite && !(row.tenfold && self.subject.is_rust())
+    }
+
     /// Runs `row` once, in a folder of its own. `None` means that the program lacks the workload.
     pub fn run(&self, sh: &Shell, row: &Row, millis: u64) -> Result<Option<Sample>> {
         // Beside the build products, because the temporary folder is often not on a disk.

@@ -4,12 +4,11 @@ use comfy_table::presets::ASCII_MARKDOWN;
 use comfy_table::{CellAlignment, Table};
 
 use super::outcome::{Outcome, geometric_mean};
-use super::rows::{Metric, Suite};
+use super::rows::{Metric, RUST_SHARE_OF_C, RUST_SHARE_OF_PEER, Suite};
 use super::subjects::Subject::{self, Bare, Ours, Stock};
 
-/// The least that a Rust API keeps of the C figure, and of its fastest peer's.
 const RUST_TARGETS: [(&str, &[Subject], f64); 2] =
-    [("C", &[Ours], 0.85), ("best peer", Subject::RUST_PEERS, 0.95)];
+    [("C", &[Ours], RUST_SHARE_OF_C), ("best peer", Subject::RUST_PEERS, RUST_SHARE_OF_PEER)];
 
 pub fn render(outcomes: &[Outcome]) -> String {
     let sections = [Some(against_stock(outcomes)), growth(outcomes), rust(outcomes)];
@@ -96,14 +95,16 @@ fn rust(outcomes: &[Outcome]) -> Option<String> {
         lines.iter_mut().zip(&outcomes).for_each(|(line, outcome)| line.push(cell(outcome)));
         means.push(times(mean));
     };
+    column("C".into(), &|outcome| score(outcome, Ours), None);
     for &subject in &subjects {
         column(subject.name(), &|outcome| score(outcome, subject), None);
     }
     let limit = |outcome: &Outcome| match outcome.row.metric {
         Metric::Amount(unit) => {
-            let over = |&api| outcome.score(api).is_some_and(|amount| amount > outcome.target);
+            let limit = outcome.target + outcome.row.rust_allowance;
+            let over = |&api| outcome.score(api).is_some_and(|amount| amount > limit);
             let verdict = if Subject::RUST_APIS.iter().any(over) { "over: " } else { "" };
-            format!("{verdict}{} {unit}", outcome.target)
+            format!("{verdict}{limit} {unit}")
         }
         _ => String::new(),
     };

@@ -5,7 +5,7 @@ use std::process::Command;
 use hyper::body::Incoming;
 use hyper::{Request, Response};
 
-use crate::runtime::Runtime;
+use crate::runtime::Http;
 use crate::stopwatch::Stopwatch;
 
 pub async fn answer(
@@ -17,14 +17,14 @@ pub async fn answer(
     Response::builder().body("Hello from uvrs\n".to_owned())
 }
 
-pub async fn under_wrk<R: Runtime>(connections: usize, watch: &'static Stopwatch) {
-    let url = format!("http://{}/", R::serve_http(watch));
+pub async fn under_wrk<R: Http>(connections: usize, watch: &'static Stopwatch) {
+    let url = format!("http://{}/", R::serve(watch).await);
     // `wrk` counts in whole seconds, and must outlast the warm-up and the measurement.
     let seconds = watch.duration.mul_f64(1.3).as_secs() + 1;
     let mut wrk = Command::new("wrk");
     wrk.args(["-t1".to_owned(), format!("-c{connections}"), format!("-d{seconds}s"), url]);
     watch.start();
-    let output = R::spawn_blocking(move || wrk.output()).await.unwrap().expect("wrk is needed");
+    let output = R::spawn_blocking(move || wrk.output()).await.expect("wrk is needed");
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(
         output.status.success() && !report.contains("errors") && !report.contains("Non-2xx"),
