@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use uvrs_core::metrics::IdleClock;
-use uvrs_core::{Frontend, RunMode, Turn};
+use uvrs_core::{Frontend, RunMode, Turn, diagnostics};
 use uvrs_sys::{Error, Native, Os, Result};
 
 use crate::abi::*;
 use crate::alloc;
+use crate::diagnostics::{Ledger, Observed};
 use crate::frontend::{C, Core, dispatch};
 use crate::status::{attempt, status};
 
@@ -21,6 +22,7 @@ pub(crate) struct Inner {
     core: UnsafeCell<Core>,
     /// Outside the core, because other threads read it.
     pub idle: OnceLock<Arc<IdleClock>>,
+    pub ledger: Ledger,
 }
 
 struct DefaultLoop(UnsafeCell<MaybeUninit<uv_loop_t>>);
@@ -62,7 +64,8 @@ pub unsafe extern "C" fn uv_loop_init(loop_: *mut uv_loop_t) -> c_int {
         unsafe {
             (*loop_).backend_fd = core.backend().map_or(-1, |fd| fd.raw());
             (*loop_).internal_fields = inner.as_ptr().cast();
-            inner.write(Inner { core: UnsafeCell::new(core), idle: OnceLock::new() });
+            let (idle, ledger) = Default::default();
+            inner.write(Inner { core: UnsafeCell::new(core), idle, ledger });
         }
         Ok(())
     })
@@ -194,10 +197,18 @@ pub unsafe extern "C-unwind" fn uv_run(loop_: *mut uv_loop_t, mode: uv_run_mode)
         Ok(core) => Run { loop_, turn: core.begin(mode) },
         Err(error) => return error.code(),
     };
+    // SAFETY: libuv's contract.
+    let observed = diagnostics::is_on().then(|| unsafe { Observed::start(loop_) }).flatten();
     // SAFETY: libuv's contract. The core is borrowed afresh for each event.
     while let Some(event) = unsafe { core(loop_) }.ok().and_then(|core| core.next(&mut run.turn)) {
         // SAFETY: the event is the core's, which is no longer borrowed.
-        unsafe { dispatch(event) };
+        unsafe {
+            dispatch(match &observed {
+                None => event,
+                Some(observed) => observed.before(run.turn.phase(), event),
+            });
+        }
+        observed.iter().for_each(|observed| observed.after());
     }
     std::mem::ManuallyDrop::new(run).finish().map_or_else(Error::code, c_int::from)
 }

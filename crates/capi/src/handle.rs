@@ -59,6 +59,7 @@ impl Handle {
             handle.mirror(Change::Descriptor(None));
             (*base).next_closing =
                 std::ptr::without_provenance_mut(add(core, handle)?.to_bits() as _);
+            crate::diagnostics::note_handle(loop_, base);
             Ok(())
         })
     }

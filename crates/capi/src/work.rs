@@ -4,10 +4,12 @@ use std::ffi::c_int;
 use std::ptr;
 
 use uvrs_core::Frontend;
+use uvrs_core::diagnostics::Call;
 use uvrs_core::pool::{self, JobId, Lane};
 use uvrs_sys::{Error, Result};
 
 use crate::abi::*;
+use crate::diagnostics;
 use crate::event_loop::core;
 use crate::frontend::{C, Core};
 use crate::status::{attempt, status};
@@ -26,7 +28,7 @@ pub(crate) trait Pooled {
 
 /// Any [`Pooled`] request.
 pub(crate) struct Job {
-    request: *mut uv_req_t,
+    pub request: *mut uv_req_t,
     run: unsafe fn(*mut uv_req_t),
     report: unsafe fn(*mut uv_req_t, Result<()>),
     lasting: bool,
@@ -41,6 +43,12 @@ impl pool::Job for Job {
     fn run(&mut self) {
         // SAFETY: `new`'s caller vouched for the request.
         unsafe { (self.run)(self.request) }
+    }
+
+    #[inline]
+    fn describe(&self) -> Call {
+        // SAFETY: `new`'s caller vouched for the request.
+        unsafe { diagnostics::of_job(self.request) }
     }
 
     fn is_lasting(&self) -> bool {
@@ -84,7 +92,10 @@ impl Job {
         let request = self.request;
         let id = core.submit(lane, self)?;
         // SAFETY: the request is in place until this thread reports it.
-        unsafe { (*request).reserved[0] = ptr::without_provenance_mut(id.0 as usize) };
+        unsafe {
+            (*request).reserved[0] = ptr::without_provenance_mut(id.0 as usize);
+            diagnostics::note_request(core.front().0.as_ptr(), request);
+        }
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! A loop's state, and what keeps it alive.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use slotmap::SlotMap;
@@ -7,6 +8,7 @@ use uvrs_sys::wake::Inbox;
 use uvrs_sys::{Fd, Os, Result, Time};
 
 use crate::context::Context;
+use crate::diagnostics::{self, Probe};
 use crate::fs::Files;
 use crate::handle::{Handle, Visit};
 use crate::hook::HookKind;
@@ -31,6 +33,8 @@ pub struct Core<F: Frontend> {
     pub(crate) jobs: Jobs<F::Job>,
     pub(crate) files: Files,
     pub(crate) meter: Meter,
+    /// None until diagnostics first listen to this loop.
+    pub(crate) probe: Option<Rc<Probe>>,
     /// How many runs are under way; more than one if they are nested.
     pub(crate) depth: u32,
     pub(crate) cx: Context<F>,
@@ -39,6 +43,7 @@ pub struct Core<F: Frontend> {
 impl<F: Frontend> Core<F> {
     /// A loop with nothing to do.
     pub fn new(front: F, mut os: Box<F::Os>) -> Core<F> {
+        diagnostics::start();
         let inbox = Inbox::new(os.doorbell());
         let mut core = Core {
             handles: SlotMap::with_key(),
@@ -51,6 +56,7 @@ impl<F: Frontend> Core<F> {
             jobs: Jobs::new(),
             files: Files::default(),
             meter: Meter::default(),
+            probe: None,
             depth: 0,
             cx: Context {
                 front,

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 
 use uvrs_sys::{Fd, Os, PerProcess, Time};
 
+use crate::Core;
+use crate::diagnostics::Holder;
 use crate::pool::{Job, Pool};
 use crate::stream::{Bursts, WriteRequest};
 use crate::udp::SendRequest;
@@ -45,6 +47,9 @@ pub trait Frontend: Sized + 'static {
     fn active_requests(&self) -> &Cell<u32>;
     /// Not zero when the loop has been asked to stop.
     fn stop_flag(&self) -> &Cell<u32>;
+
+    /// What keeps the loop alive, for a report in the middle of a run.
+    fn holders(core: &Core<Self>) -> Vec<Holder>;
 
     /// Hears each update of the cached time.
     fn observe_time(&self, _now: Time) {}

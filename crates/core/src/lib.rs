@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod context;
+pub mod diagnostics;
 pub mod dns;
 mod event;
 mod event_loop;

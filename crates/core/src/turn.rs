@@ -44,6 +44,21 @@ pub enum Phase {
     Timers,
 }
 
+impl Phase {
+    /// The name in reports and traces.
+    pub fn name(self) -> &'static str {
+        match self {
+            Phase::Pending => "pending",
+            Phase::Idle => "idle",
+            Phase::Prepare => "prepare",
+            Phase::Poll => "poll",
+            Phase::Check => "check",
+            Phase::Close => "close",
+            Phase::Timers => "timers",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Step {
     FirstTimers,

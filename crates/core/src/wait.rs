@@ -203,7 +203,11 @@ impl<F: Frontend> Core<F> {
             && time <= self.cx.now
         {
             self.cx.alarms.pop_first();
-            self.cx.visits.push_back((key, Cause::Alarm));
+            if key == Key::default() {
+                self.report();
+            } else {
+                self.cx.visits.push_back((key, Cause::Alarm));
+            }
         }
     }
 

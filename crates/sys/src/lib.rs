@@ -3,6 +3,7 @@
 //! [`platform`] states what a platform must provide.
 
 pub mod datagram;
+pub mod diagnostics;
 mod error;
 #[cfg(target_os = "freebsd")]
 mod freebsd;

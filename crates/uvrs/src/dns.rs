@@ -98,6 +98,7 @@ impl Dns<'_> {
     ///
     /// Labels outside ASCII are encoded as Punycode just as they are, so they should already be
     /// in lower case and normalised. The encoded name may have 255 bytes.
+    #[track_caller]
     pub fn lookup(
         self,
         host: &str,
@@ -108,6 +109,7 @@ impl Dns<'_> {
     }
 
     /// Like [`lookup`](Dns::lookup), with the port of a named service such as `https`.
+    #[track_caller]
     pub fn lookup_service(
         self,
         host: &str,
@@ -140,6 +142,7 @@ impl Dns<'_> {
 
     /// Finds the names of `address` and of its TCP port, or its UDP port after [`udp`](Dns::udp).
     /// An address without a name is an error.
+    #[track_caller]
     pub fn reverse(
         self,
         address: SocketAddr,

@@ -83,7 +83,9 @@ struct Run<'a> {
 impl Run<'_> {
     fn finish(&mut self) -> Result<bool, Code> {
         self.lp.inner.phase.set(None);
-        self.lp.inner.running.set(false);
+        if self.lp.inner.running.replace(false) {
+            self.lp.observe_run(false);
+        }
         let finish = |turn| self.lp.with(|core| core.finish(&turn));
         self.turn.take().and_then(finish).unwrap_or(Ok(false))
     }
@@ -164,6 +166,10 @@ impl Loop {
         self.core().is_some()
     }
 
+    pub(crate) fn is_running(&self) -> bool {
+        self.inner.running.get()
+    }
+
     /// A reference to this loop that can be cloned and kept.
     pub fn to_ref(&self) -> LoopRef {
         LoopRef(Loop { inner: self.inner.clone(), owner: false })
@@ -201,10 +207,12 @@ impl Loop {
         assert!(!self.inner.running.replace(true), "a loop was run from one of its own callbacks");
         let mut run = Run { lp: self, turn: None };
         let _entered = self.enter();
+        self.observe_run(true);
         let mut settle = || {
             self.drain_queues();
             let done = is_done();
             self.inner.tasks.renew_budget();
+            self.observe_end();
             done
         };
         if !settle() {
@@ -214,7 +222,7 @@ impl Loop {
             && let Some(event) = self.with(|core| core.next(turn)).flatten()
         {
             self.inner.phase.set(Some(turn.phase()));
-            dispatch(self, event);
+            dispatch(self, self.observe_event(event));
             if settle() {
                 break;
             }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use uvrs_core::diagnostics::Holder;
 use uvrs_core::pool::Pool;
 use uvrs_core::stream::Bursts;
 use uvrs_core::{Change, Event, Frontend, LazyQueue};
@@ -54,6 +55,10 @@ impl Frontend for Rust {
 
     fn stop_flag(&self) -> &Cell<u32> {
         &self.stop_flag
+    }
+
+    fn holders(core: &Core) -> Vec<Holder> {
+        Loop::try_current().map(|lp| lp.holders(core)).unwrap_or_default()
     }
 
     #[inline]

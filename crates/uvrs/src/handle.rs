@@ -8,6 +8,7 @@ use std::{fmt, io};
 use uvrs_core::{Change, Key, Notice, Refused, Status};
 use uvrs_sys::Buffer;
 
+use crate::diagnostics::{Call, Site, call};
 use crate::error::{Code, During};
 use crate::frontend::Core;
 use crate::queues::Task;
@@ -35,12 +36,24 @@ pub(crate) struct Node<S: ?Sized = dyn Source> {
     refusals: Cell<u32>,
     /// Queues the close callbacks as next-ticks, so that a panic in one does not lose the rest.
     on_close: Cell<Option<Task>>,
+    created: Cell<Site>,
+    /// Where it was last given a callback.
+    called_back: Cell<Site>,
     source: S,
 }
 
 impl Node {
     pub fn is_hidden(&self) -> bool {
         self.source.name().is_none()
+    }
+
+    /// The kind, and where it was made; none for a hidden handle.
+    pub fn creation(&self) -> Option<(&'static str, Site)> {
+        Some((self.source.name()?, self.created.get()))
+    }
+
+    pub fn callback(&self) -> Option<Call> {
+        Some(call(self.source.name()?, self.called_back.get()))
     }
 
     #[inline]
@@ -60,7 +73,9 @@ impl Node {
         let on_close = self.on_close.take();
         self.source.release();
         match on_close {
-            Some(on_close) if self.refusals.get() > 0 => self.lp.defer(on_close),
+            Some(on_close) if self.refusals.get() > 0 => {
+                self.lp.defer_as(None, self.called_back.get(), on_close)
+            }
             Some(on_close) => on_close(&self.lp),
             None => {}
         }
@@ -87,14 +102,17 @@ pub struct Handle {
 pub(crate) struct Completion {
     handle: Handle,
     callback: Box<Report>,
+    pub site: Site,
 }
 
 type Report = dyn FnOnce(Handle, Result<(), Code>);
 
 impl Completion {
     #[inline]
+    #[track_caller]
     pub fn new(handle: &Handle, callback: impl FnOnce(Handle, Result<(), Code>) + 'static) -> Self {
-        Completion { handle: handle.clone(), callback: Box::new(callback) }
+        let site = handle.event_loop().site();
+        Completion { handle: handle.clone(), callback: Box::new(callback), site }
     }
 
     #[inline]
@@ -106,7 +124,7 @@ impl Completion {
     pub fn refuse(self, code: Code) {
         let node = self.handle.node.clone();
         node.refusals.update(|refusals| refusals + 1);
-        node.lp.defer(move |_| {
+        node.lp.defer_as(None, self.site, move |_| {
             self.handle.node.refusals.update(|refusals| refusals - 1);
             self.report(Err(code));
         });
@@ -116,6 +134,7 @@ impl Completion {
 impl Handle {
     /// A new handle, which `add` puts in the core.
     #[inline]
+    #[track_caller]
     pub(crate) fn try_new(
         lp: &Loop,
         source: impl Source,
@@ -128,6 +147,7 @@ impl Handle {
     /// As `try_new`, for a kind that needs nothing of the system. On a loop that has been dropped,
     /// the handle is closed from the start.
     #[inline]
+    #[track_caller]
     pub(crate) fn new(
         lp: &Loop,
         source: impl Source,
@@ -141,9 +161,14 @@ impl Handle {
     }
 
     #[inline]
+    #[track_caller]
     fn detached(lp: &Loop, source: impl Source) -> Handle {
-        let (lp, (key, holders, active, refusals, on_close)) = (lp.to_ref(), Default::default());
-        Handle::from_node(Rc::new(Node { lp, key, holders, active, refusals, on_close, source }))
+        let (key, holders, active, refusals, on_close) = Default::default();
+        let (lp, created) = (lp.to_ref(), Cell::new(lp.site()));
+        let called_back = created.clone();
+        let node =
+            Node { lp, key, holders, active, refusals, on_close, created, called_back, source };
+        Handle::from_node(Rc::new(node))
     }
 
     #[inline]
@@ -164,6 +189,18 @@ impl Handle {
     #[inline]
     pub(crate) fn notify(&self, notice: Notice) {
         self.node.source.notify(self, notice);
+    }
+
+    /// Has reports name the caller for the handle's callbacks.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn note_callback(&self) {
+        self.node.called_back.set(self.node.lp.site());
+    }
+
+    /// Has reports say that the handle was created where `maker` was given its callback.
+    pub(crate) fn credit(&self, maker: &Handle) {
+        self.node.created.set(maker.node.called_back.get());
     }
 
     #[inline]
@@ -254,14 +291,16 @@ impl Handle {
     /// Closes the handle, and runs `callback` in the close phase, after the callbacks of its
     /// requests. If one of those was refused and has yet to say so, both come in the next poll
     /// phase. If the handle has closed already, the callback still runs.
+    #[track_caller]
     pub fn close_then(&self, callback: impl FnOnce(&Loop) + 'static) {
         if self.status().is_none() {
             return self.node.lp.defer(callback);
         }
-        let earlier = self.node.on_close.take();
+        self.note_callback();
+        let (earlier, site) = (self.node.on_close.take(), self.node.called_back.get());
         self.node.on_close.set(Some(Box::new(move |lp| {
             earlier.into_iter().for_each(|earlier| earlier(lp));
-            lp.next_tick(callback);
+            lp.next_tick_from(site, callback);
         })));
         self.close();
     }

@@ -62,6 +62,7 @@ pub(crate) fn set_active(hook: &Handle, active: bool) {
 }
 
 impl Hook {
+    #[track_caller]
     fn started(lp: &Loop, kind: HookKind, callback: Box<dyn FnMut(&Hook)>) -> Hook {
         let state = State { kind, callback: Callback::default() };
         state.callback.set(callback);
@@ -71,16 +72,19 @@ impl Hook {
     }
 
     /// Starts a hook that runs early in each turn, and keeps the loop from waiting.
+    #[track_caller]
     pub fn idle(lp: &Loop, callback: impl FnMut(&Hook) + 'static) -> Hook {
         Hook::started(lp, HookKind::Idle, Box::new(callback))
     }
 
     /// Starts a hook that runs just before each poll.
+    #[track_caller]
     pub fn prepare(lp: &Loop, callback: impl FnMut(&Hook) + 'static) -> Hook {
         Hook::started(lp, HookKind::Prepare, Box::new(callback))
     }
 
     /// Starts a hook that runs just after each poll.
+    #[track_caller]
     pub fn check(lp: &Loop, callback: impl FnMut(&Hook) + 'static) -> Hook {
         Hook::started(lp, HookKind::Check, Box::new(callback))
     }

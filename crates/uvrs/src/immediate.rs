@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use uvrs_core::Notice;
 use uvrs_core::hook::HookKind;
 
+use crate::diagnostics::{Lister, Site};
 use crate::handle::{Handle, Source};
 use crate::queues::Task;
 use crate::{Loop, LoopRef};
@@ -13,7 +14,7 @@ use crate::{Loop, LoopRef};
 #[derive(Default)]
 pub(crate) struct Immediates {
     /// A cancelled immediate leaves a gap, so that a number gives a place.
-    queue: RefCell<VecDeque<Option<Task>>>,
+    queue: RefCell<VecDeque<Option<(Task, Site)>>>,
     /// The number of the front of the queue.
     front: Cell<u64>,
     /// Active while the queue is not empty: a check handle to run it, and an idle handle to keep
@@ -24,6 +25,10 @@ pub(crate) struct Immediates {
 impl Immediates {
     pub fn clear(&self) {
         drop((self.queue.take(), self.hooks.take()));
+    }
+
+    pub fn list(&self, add: Lister<'_>) {
+        self.queue.borrow().iter().flatten().for_each(|(_, site)| add("immediate", site));
     }
 
     fn set_active(&self, active: bool) {
@@ -49,9 +54,11 @@ impl Source for Runner {
         for _ in 0..batch {
             let task = immediates.queue.borrow_mut().pop_front().flatten();
             immediates.front.update(|front| front + 1);
-            if let Some(task) = task {
+            if let Some((task, site)) = task {
+                lp.observe("immediate", site);
                 task(lp);
                 lp.drain_queues();
+                lp.observe_end();
             }
         }
         if immediates.queue.borrow().is_empty() {
@@ -90,6 +97,7 @@ impl Loop {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn set_immediate(&self, callback: impl FnOnce(&Loop) + 'static) -> Immediate {
         let immediates = &self.inner.immediates;
         let waiting = immediates.queue.borrow().len();
@@ -101,7 +109,7 @@ impl Loop {
             if waiting == 0 {
                 immediates.set_active(true);
             }
-            immediates.queue.borrow_mut().push_back(Some(Box::new(callback)));
+            immediates.queue.borrow_mut().push_back(Some((Box::new(callback), self.site())));
         }
         Immediate { lp: self.to_ref(), number: immediates.front.get() + waiting as u64 }
     }

@@ -39,6 +39,7 @@
 #![forbid(unsafe_code)]
 
 mod callback;
+pub mod diagnostics;
 mod dns;
 mod error;
 mod event_loop;

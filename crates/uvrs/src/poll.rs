@@ -65,6 +65,7 @@ impl FdPoll {
     /// Prepares to watch `source`, which becomes non-blocking. The handle keeps a duplicate of the
     /// descriptor until it closes, so nothing that happens to the original can confuse it.
     #[cfg(unix)]
+    #[track_caller]
     pub fn new(lp: &Loop, source: impl AsFd) -> io::Result<FdPoll> {
         FdPoll::owning(lp, source.as_fd().try_clone_to_owned()?)
     }
@@ -72,10 +73,12 @@ impl FdPoll {
     /// Prepares to watch `socket`, which becomes non-blocking. The handle keeps a duplicate of it
     /// until it closes, so nothing that happens to the original can confuse it.
     #[cfg(windows)]
+    #[track_caller]
     pub fn new(lp: &Loop, socket: impl AsSocket) -> io::Result<FdPoll> {
         FdPoll::owning(lp, socket.as_socket().try_clone_to_owned()?)
     }
 
+    #[track_caller]
     fn owning(lp: &Loop, duplicate: OwnedSocket) -> io::Result<FdPoll> {
         let fd = Fd::of_socket(&duplicate);
         let state = State { callback: Callback::default(), duplicate: Cell::new(Some(duplicate)) };
@@ -84,12 +87,14 @@ impl FdPoll {
     }
 
     /// Starts watching for `interest`, in place of any before. After an error the handle stops.
+    #[track_caller]
     pub fn start(
         &self,
         interest: Interest,
         callback: impl FnMut(&FdPoll, io::Result<Interest>) + 'static,
     ) -> io::Result<()> {
         self.with(|core, key| core.poll(key)?.start(interest)).during("watch a descriptor")?;
+        self.note_callback();
         self.source::<State>().callback.set(Box::new(callback));
         Ok(())
     }

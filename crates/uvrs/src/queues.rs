@@ -4,18 +4,19 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use crate::Loop;
+use crate::diagnostics::{Lister, Site};
 use crate::task::Runnable;
 
 pub(crate) type Task = Box<dyn FnOnce(&Loop)>;
 
 enum Microtask {
-    Call(Task),
+    Call(Task, Site),
     Poll(Runnable),
 }
 
 #[derive(Default)]
 pub(crate) struct Queues {
-    ticks: RefCell<VecDeque<Task>>,
+    ticks: RefCell<VecDeque<(Task, Site)>>,
     microtasks: RefCell<VecDeque<Microtask>>,
 }
 
@@ -28,6 +29,21 @@ impl Queues {
     #[inline]
     pub fn push_task(&self, task: Runnable) {
         self.microtasks.borrow_mut().push_back(Microtask::Poll(task));
+    }
+
+    #[inline]
+    pub fn push_microtask(&self, callback: Task, site: Site) {
+        self.microtasks.borrow_mut().push_back(Microtask::Call(callback, site));
+    }
+
+    pub fn list(&self, add: Lister<'_>) {
+        self.ticks.borrow().iter().for_each(|(_, site)| add("next_tick", site));
+        for microtask in self.microtasks.borrow().iter() {
+            match microtask {
+                Microtask::Call(_, site) => add("microtask", site),
+                Microtask::Poll(task) => task.metadata().list_unless_parked(add),
+            }
+        }
     }
 
     pub fn clear(&self) {
@@ -51,21 +67,24 @@ impl Loop {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn next_tick(&self, callback: impl FnOnce(&Loop) + 'static) {
+        self.next_tick_from(self.site(), callback);
+    }
+
+    #[inline]
+    pub(crate) fn next_tick_from(&self, site: Site, callback: impl FnOnce(&Loop) + 'static) {
         if self.is_open() {
-            self.inner.queues.ticks.borrow_mut().push_back(Box::new(callback));
+            self.inner.queues.ticks.borrow_mut().push_back((Box::new(callback), site));
         }
     }
 
     /// Runs `callback` after the current callback and its next-ticks, as Node's `queueMicrotask`
     /// does. A next-tick that a microtask queues waits until no microtask is left.
+    #[track_caller]
     pub fn queue_microtask(&self, callback: impl FnOnce(&Loop) + 'static) {
         if self.is_open() {
-            self.inner
-                .queues
-                .microtasks
-                .borrow_mut()
-                .push_back(Microtask::Call(Box::new(callback)));
+            self.inner.queues.push_microtask(Box::new(callback), self.site());
         }
     }
 
@@ -73,13 +92,17 @@ impl Loop {
     pub(crate) fn drain_queues(&self) {
         let queues = &self.inner.queues;
         while !queues.is_empty() {
-            while let Some(callback) = pop(&queues.ticks) {
+            while let Some((callback, site)) = pop(&queues.ticks) {
+                self.observe("next_tick", site);
                 callback(self);
             }
             while let Some(microtask) = pop(&queues.microtasks) {
                 match microtask {
-                    Microtask::Call(callback) => callback(self),
-                    Microtask::Poll(task) => _ = self.as_task(|| task.run()),
+                    Microtask::Call(callback, site) => {
+                        self.observe("microtask", site);
+                        callback(self);
+                    }
+                    Microtask::Poll(task) => self.run_task(task),
                 }
             }
         }

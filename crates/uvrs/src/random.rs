@@ -18,6 +18,7 @@ impl Loop {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn random(
         &self,
         length: usize,

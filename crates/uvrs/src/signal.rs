@@ -135,12 +135,14 @@ impl Source for State {
 
 impl Signal {
     /// A handle that watches nothing yet.
+    #[track_caller]
     pub fn new(lp: &Loop) -> Signal {
         Signal(Handle::new(lp, State::default(), |core, node| core.add_signal(node)))
     }
 
     /// Calls `callback` for each arrival of `kind`, in place of anything watched before. The
     /// kernel merges repeats that come faster than they are caught.
+    #[track_caller]
     pub fn start(
         &self,
         kind: SignalKind,
@@ -162,6 +164,7 @@ impl Signal {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn start_once(
         &self,
         kind: SignalKind,
@@ -175,6 +178,7 @@ impl Signal {
         )
     }
 
+    #[track_caller]
     fn watch(
         &self,
         kind: SignalKind,
@@ -185,6 +189,7 @@ impl Signal {
             .during(format_args!("watch {kind}"))?;
         let state = self.source::<State>();
         state.once.set(once);
+        self.note_callback();
         state.callback.set(callback);
         Ok(())
     }
@@ -211,6 +216,7 @@ impl Signal {
 /// # }
 /// # Ok::<(), std::io::Error>(())
 /// ```
+#[track_caller]
 pub fn signal(kind: SignalKind) -> io::Result<Events<()>> {
     Events::of(|lp, feed| {
         let signal = Signal::new(lp);

@@ -52,6 +52,7 @@ impl Source for State {
 
 impl Timer {
     /// A timer that is not yet started.
+    #[track_caller]
     pub fn new(lp: &Loop, callback: impl FnMut(&Timer) + 'static) -> Timer {
         let state = State::default();
         state.0.set(Box::new(callback));
@@ -135,6 +136,7 @@ impl Loop {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn set_timeout(&self, delay: Duration, callback: impl FnOnce(&Loop) + 'static) -> Timer {
         let mut callback = Some(callback);
         let timer = Timer::new(self, move |timer| {
@@ -146,6 +148,7 @@ impl Loop {
 
     /// Runs `callback` every `period` until its timer is stopped, as Node's `setInterval` does.
     /// Each period counts from the last call, so lateness adds up.
+    #[track_caller]
     pub fn set_interval(
         &self,
         period: Duration,

@@ -63,6 +63,7 @@ impl Source for State {
 }
 
 /// A new async handle, and its cell unless the loop has been dropped.
+#[track_caller]
 pub(crate) fn open(lp: &Loop, source: impl Source) -> (Handle, Option<Arc<WakeCell>>) {
     let mut sender = None;
     let handle = Handle::new(lp, source, |core, node| {
@@ -75,6 +76,7 @@ pub(crate) fn open(lp: &Loop, source: impl Source) -> (Handle, Option<Arc<WakeCe
 
 impl Async {
     /// Makes and starts the handle.
+    #[track_caller]
     pub fn new(lp: &Loop, callback: impl FnMut(&Async) + 'static) -> Async {
         let state = State::default();
         state.callback.set(Box::new(callback));

@@ -23,6 +23,7 @@ impl Handle {
 
 impl Pipe {
     /// Takes over an end of a pipe. One that is not overlapped gets a thread to wait for it.
+    #[track_caller]
     pub fn from_handle(lp: &Loop, pipe: impl Into<OwnedHandle>) -> io::Result<Pipe> {
         Stream::adopt(lp, StreamKind::Pipe, pipe.into().into())
     }
@@ -30,6 +31,7 @@ impl Pipe {
 
 impl StdStream {
     /// Opens any other handle that was inherited, in the same way.
+    #[track_caller]
     pub fn open(lp: &Loop, source: impl AsHandle) -> io::Result<StdStream> {
         Stream::shared(lp, Fd::of_handle(source)).during("open a stream")
     }
@@ -37,6 +39,7 @@ impl StdStream {
 
 impl Tty {
     /// Opens the console's input, or one of its screens. `source` is left as it is.
+    #[track_caller]
     pub fn open(lp: &Loop, source: impl AsHandle) -> io::Result<Tty> {
         StdStream::open(lp, source)?.as_tty().ok_or(Code::ENOTTY).during("open a terminal")
     }

@@ -10,27 +10,43 @@ use uvrs_core::pool::{self, JobId, Lane};
 use uvrs_core::{Frontend, Refused};
 
 use crate::Loop;
+use crate::diagnostics::{Call, Lister, Origin, Site, call};
 use crate::error::{Code, failure};
 use crate::frontend::Rust;
 
 /// The half of a job that goes to the pool.
 trait Work: Any + Send {
     fn run(&mut self);
+    fn describe(&self) -> Call;
+}
+
+fn kind(lane: Lane) -> &'static str {
+    match lane {
+        Lane::Work => "work",
+        Lane::File => "fs",
+        Lane::Dns => "dns",
+    }
 }
 
 enum Stage<F, T> {
-    Queued(F),
+    Queued(F, Lane, Site),
     Ran(std::thread::Result<T>),
     Running,
 }
 
 impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Work for Stage<F, T> {
     fn run(&mut self) {
-        if let Stage::Queued(work) = std::mem::replace(self, Stage::Running) {
+        if let Stage::Queued(work, ..) = std::mem::replace(self, Stage::Running) {
             *self = Stage::Ran(catch_unwind(AssertUnwindSafe(work)));
         }
     }
+
+    fn describe(&self) -> Call {
+        if let Stage::Queued(_, lane, site) = *self { call(kind(lane), site) } else { UNKNOWN }
+    }
 }
+
+const UNKNOWN: Call = Call { kind: "work", origin: Origin::Unknown };
 
 pub(crate) struct Job {
     work: Option<Box<dyn Work>>,
@@ -41,10 +57,27 @@ pub(crate) struct Job {
 
 type Completion = Box<dyn FnOnce(&Loop, Option<Box<dyn Work>>, Result<(), Code>)>;
 
+struct Waiting {
+    completion: Completion,
+    /// None for a request of no kind that the pool knows.
+    lane: Option<Lane>,
+    site: Site,
+}
+
+impl Waiting {
+    fn kind(&self) -> &'static str {
+        self.lane.map_or("request", kind)
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct Completions(RefCell<SlotMap<DefaultKey, Completion>>);
+pub(crate) struct Completions(RefCell<SlotMap<DefaultKey, Waiting>>);
 
 impl Completions {
+    pub fn list(&self, add: Lister<'_>) {
+        self.0.borrow().values().for_each(|waiting| add(waiting.kind(), waiting.site));
+    }
+
     pub fn clear(&self) {
         drop(self.0.take());
     }
@@ -57,6 +90,11 @@ impl pool::Job for Job {
         self.work.iter_mut().for_each(|work| work.run());
     }
 
+    #[inline]
+    fn describe(&self) -> Call {
+        self.work.as_ref().map_or(UNKNOWN, |work| work.describe())
+    }
+
     fn cancelled(&mut self) {
         self.work = None;
     }
@@ -67,10 +105,16 @@ impl pool::Job for Job {
 }
 
 impl Job {
+    pub fn callback(&self, lp: &Loop) -> Option<Call> {
+        lp.inner.completions.0.borrow().get(self.completion).map(|it| call(it.kind(), it.site))
+    }
+
     #[inline]
     pub fn report(self, lp: &Loop, outcome: Result<(), Code>) {
-        let completion = lp.inner.completions.0.borrow_mut().remove(self.completion);
-        completion.into_iter().zip(Some(self.work)).for_each(|(it, work)| it(lp, work, outcome));
+        let waiting = lp.inner.completions.0.borrow_mut().remove(self.completion);
+        if let Some(waiting) = waiting {
+            (waiting.completion)(lp, self.work, outcome);
+        }
     }
 }
 
@@ -159,6 +203,7 @@ impl Loop {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn queue_work<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
@@ -169,6 +214,7 @@ impl Loop {
 
     /// Runs `work` in a lane of the pool. An exit waits for it if it is `lasting`.
     #[inline]
+    #[track_caller]
     pub(crate) fn submit<F: FnOnce() -> T + Send + 'static, T: Send + 'static>(
         &self,
         lane: Lane,
@@ -185,11 +231,14 @@ impl Loop {
             };
             done(lp, result);
         });
-        self.enqueue(Some(Box::new(Stage::<F, T>::Queued(work))), lane, lasting, completion)
+        let site = self.site();
+        let work = Box::new(Stage::<F, T>::Queued(work, lane, site));
+        self.enqueue(Some(work), lasting, Waiting { completion, lane: Some(lane), site })
     }
 
     /// Runs a job of the library's own. One that is `instant`, which means short and unable to
     /// block, runs here unless requests must queue. `done` still comes later.
+    #[track_caller]
     pub(crate) fn start<T: Send + 'static>(
         &self,
         lane: Lane,
@@ -199,7 +248,7 @@ impl Loop {
     ) -> Request {
         if instant && self.with(|core| core.must_queue()) != Some(true) {
             let result = work();
-            self.defer(move |lp| done(lp, result));
+            self.defer_as(Some(lane), self.site(), move |lp| done(lp, result));
             return Request::default();
         }
         self.submit(lane, false, work, move |lp, result| {
@@ -209,25 +258,33 @@ impl Loop {
 
     /// Runs `callback` in the next poll phase, as if it were the completion of a job.
     #[inline]
+    #[track_caller]
     pub(crate) fn defer(&self, callback: impl FnOnce(&Loop) + 'static) {
-        self.enqueue(None, Lane::Work, false, Box::new(move |lp, _, _| callback(lp)));
+        self.defer_as(None, self.site(), callback);
     }
 
-    fn enqueue(
+    /// As `defer`, for a request from `site` that would have gone to `lane`.
+    #[inline]
+    pub(crate) fn defer_as(
         &self,
-        work: Option<Box<dyn Work>>,
-        lane: Lane,
-        lasting: bool,
-        completion: Completion,
-    ) -> Request {
+        lane: Option<Lane>,
+        site: Site,
+        callback: impl FnOnce(&Loop) + 'static,
+    ) {
+        let completion: Completion = Box::new(move |lp, _, _| callback(lp));
+        self.enqueue(None, false, Waiting { completion, lane, site });
+    }
+
+    fn enqueue(&self, work: Option<Box<dyn Work>>, lasting: bool, waiting: Waiting) -> Request {
         let mut core = self.core();
         let Some(core) = core.as_mut() else { return Request::default() };
-        let completion = self.inner.completions.0.borrow_mut().insert(completion);
+        let lane = waiting.lane.filter(|_| work.is_some());
+        let completion = self.inner.completions.0.borrow_mut().insert(waiting);
         let job = Job { work, completion, lasting };
-        if job.work.is_none() {
+        let Some(lane) = lane else {
             core.complete(job, Ok(()));
             return Request::default();
-        }
+        };
         #[cfg(feature = "sim")]
         if let Some(simulator) = self.simulator() {
             return Request(simulator.submit(core, lane, job));

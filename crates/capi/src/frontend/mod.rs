@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ptr::NonNull;
 
+use uvrs_core::diagnostics::Holder;
 use uvrs_core::pool::Pool;
 use uvrs_core::stream::Bursts;
 use uvrs_core::{Change, Event, Frontend, Notice};
@@ -59,6 +60,10 @@ impl Frontend for C {
 
     fn stop_flag(&self) -> &Cell<u32> {
         counter!(self, stop_flag)
+    }
+
+    fn holders(core: &Core) -> Vec<Holder> {
+        crate::diagnostics::holders(core)
     }
 
     fn observe_time(&self, now: Time) {

@@ -15,6 +15,7 @@ pub(crate) use self::pipe::forget_name;
 pub(crate) use self::write::Write;
 use crate::abi::*;
 use crate::buffers;
+use crate::diagnostics::note_request;
 use crate::frontend::C;
 use crate::handle::{self, Handle};
 use crate::status::{attempt, status};
@@ -80,6 +81,7 @@ unsafe fn connect(
         with_stream(stream, Error::EINVAL, |stream| Ok(stream.connect(address, req)?))?;
         init_request(req, UV_CONNECT);
         ((*req).handle, (*req).cb, (*stream).connect_req) = (stream, cb, req);
+        note_request((*stream).loop_, req);
     }
     Ok(())
 }
@@ -155,6 +157,7 @@ pub unsafe extern "C" fn uv_shutdown(
         with_stream(handle, Error::ENOTCONN, |stream| Ok(stream.shutdown(req)?))?;
         init_request(req, UV_SHUTDOWN);
         ((*req).handle, (*req).cb) = (handle, cb);
+        note_request((*handle).loop_, req);
         Ok(())
     })
 }

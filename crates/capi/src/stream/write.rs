@@ -15,7 +15,7 @@ use crate::status::{attempt, status};
 
 /// A write that has been filled in, and is in place until its callback.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Write(NonNull<uv_write_t>);
+pub(crate) struct Write(pub NonNull<uv_write_t>);
 
 /// What a write keeps in its `reserved` words.
 struct Progress {
@@ -150,6 +150,7 @@ pub unsafe extern "C" fn uv_write2(
         write.progress().write(Progress { remaining, parcel, next: None });
         with_stream(handle, Error::EBADF, |stream| Ok(stream.write(write)?))
             .inspect_err(|&error| write.finish(Err(error)))
+            .map(|()| crate::diagnostics::note_request((*handle).loop_, req))
     })
 }
 

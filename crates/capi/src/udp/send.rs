@@ -20,7 +20,7 @@ use crate::{buffers, socket_address};
 
 /// A send that has been filled in, and is in place until its callback.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Send(NonNull<uv_udp_send_t>);
+pub(crate) struct Send(pub NonNull<uv_udp_send_t>);
 
 /// What a send keeps in its `reserved` words.
 struct Private {
@@ -135,7 +135,9 @@ pub unsafe extern "C" fn uv_udp_send(
         (*req).bufs = buffers::keep(bufs, &raw mut (*req).bufsml)?;
         ((*req).type_, (*req).handle, (*req).nbufs) = (UV_UDP_SEND, handle, nbufs);
         ((*req).cb, (*req).send_cb) = (send_cb, send_cb);
-        with_udp(handle, |udp| Ok(udp.send(send)?)).inspect_err(|&error| send.finish(Err(error)))
+        with_udp(handle, |udp| Ok(udp.send(send)?))
+            .inspect_err(|&error| send.finish(Err(error)))
+            .map(|()| crate::diagnostics::note_request((*handle).loop_, req))
     })
 }
 

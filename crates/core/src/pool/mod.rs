@@ -19,6 +19,7 @@ pub use self::jobs::Errand;
 pub(crate) use self::jobs::Jobs;
 use self::mailbox::{ReturnAddress, Vacancies};
 use self::queue::{Entry, Task};
+use crate::diagnostics::{self, Call, Ticket};
 use crate::{Frontend, Refused};
 
 const DEFAULT_SIZE: usize = 4;
@@ -35,6 +36,9 @@ pub trait Job: Send + 'static {
 
     /// Does the work. It must not panic.
     fn run(&mut self);
+
+    /// Its kind and its function, for a trace.
+    fn describe(&self) -> Call;
 
     /// Hears that it will never run, and lets go of whatever other jobs could be waiting for.
     fn cancelled(&mut self) {}
@@ -135,7 +139,8 @@ impl<J: Job> Pool<J> {
         };
         let crew = &self.crews[if shared { Lane::Work } else { lane } as usize];
         let lasting = matches!(&task, Task::Job(job, _) if job.is_lasting());
-        crew.submit(Entry { task, lane, lasting })
+        let ticket = diagnostics::is_on().then(|| Ticket::issue(task.describe()));
+        crew.submit(Entry { task, lane, lasting, ticket })
     }
 
     fn submit(

@@ -10,8 +10,9 @@ use uvrs_sys::Result;
 
 use super::mailbox::ReturnAddress;
 use super::sync::{AtomicBool, Mutex, lock};
-use super::{JobId, Lane};
+use super::{Job, JobId, Lane};
 use crate::Refused;
+use crate::diagnostics::{Call, Origin, Ticket};
 
 pub(super) enum Task<J: 'static> {
     /// A front end's job, and where it goes when it has ended.
@@ -20,11 +21,23 @@ pub(super) enum Task<J: 'static> {
     Chore(Box<dyn FnMut() + Send>),
 }
 
+impl<J: Job> Task<J> {
+    #[inline]
+    pub fn describe(&self) -> Call {
+        match self {
+            Task::Job(job, _) => job.describe(),
+            Task::Chore(_) => Call { kind: "internal", origin: Origin::Unknown },
+        }
+    }
+}
+
 pub(super) struct Entry<J: 'static> {
     pub task: Task<J>,
     pub lane: Lane,
     /// See [`Job::is_lasting`](super::Job::is_lasting).
     pub lasting: bool,
+    /// While it is queued, if diagnostics are on.
+    pub ticket: Option<Ticket>,
 }
 
 impl<J> Entry<J> {

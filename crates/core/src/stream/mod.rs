@@ -25,6 +25,7 @@ use self::transfer::Sending;
 pub use self::transfer::{Extent, Progress, Transfer};
 pub use self::write::WriteRequest;
 use crate::context::Cause;
+use crate::diagnostics::Unfinished;
 use crate::handle::{Kind, Stage, State, Visit};
 use crate::{Change, Core, Event, Frontend, Key, Queue, View};
 
@@ -74,6 +75,16 @@ pub struct Stream<F: Frontend> {
     written: F::Writes,
     written_count: u32,
     extra: Option<Box<Extra<F>>>,
+}
+
+impl<F: Frontend> Stream<F> {
+    pub(crate) fn unfinished(&self) -> impl Iterator<Item = Unfinished<'_, F>> {
+        let extra = self.extra.as_deref();
+        let connect = extra.and_then(|it| it.connect.as_ref()).map(Unfinished::Connect);
+        let shutdown = extra.and_then(|it| it.shutdown.as_ref()).map(Unfinished::Shutdown);
+        let writes = self.written.iter().chain(self.queue.iter()).map(Unfinished::Write);
+        connect.into_iter().chain(writes).chain(shutdown)
+    }
 }
 
 /// What an established, idle connection can do without.

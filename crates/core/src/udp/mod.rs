@@ -8,6 +8,7 @@ use uvrs_sys::{Address, Error, Family, Fd, Framing, Interest, Os, Result, Socket
 
 pub use self::send::{Datagram, SendRequest};
 use crate::context::Cause;
+use crate::diagnostics::Unfinished;
 use crate::handle::{Kind, Stage, State, Visit};
 use crate::stream::Bursts;
 use crate::{Change, Core, Event, Frontend, Key, Queue, View};
@@ -54,6 +55,12 @@ pub struct Udp<F: Frontend> {
     offload: Offload,
     /// Why the poller refused the descriptor, during the visit that says so.
     fault: Option<Error>,
+}
+
+impl<F: Frontend> Udp<F> {
+    pub(crate) fn unfinished(&self) -> impl Iterator<Item = Unfinished<'_, F>> {
+        self.sent.iter().chain(self.queue.iter()).map(Unfinished::Send)
+    }
 }
 
 impl<F: Frontend> Core<F> {

@@ -29,6 +29,7 @@ pub use native::{Native, Unix};
 pub use poller::Poller;
 use rustix::net::SendFlags;
 pub use sigmask::keeping_errno;
+pub(crate) use sigmask::with_all_blocked;
 #[cfg(not(target_os = "macos"))]
 pub use sigmask::without_sigpipe;
 

@@ -21,6 +21,7 @@ impl Fs<'_> {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn stat(
         self,
         path: impl AsRef<Path>,
@@ -35,6 +36,7 @@ impl Fs<'_> {
     }
 
     /// Gets the status of a file, or of a symbolic link itself.
+    #[track_caller]
     pub fn lstat(
         self,
         path: impl AsRef<Path>,
@@ -49,6 +51,7 @@ impl Fs<'_> {
     }
 
     /// Gets the status of the file system that holds a file.
+    #[track_caller]
     pub fn statfs(
         self,
         path: impl AsRef<Path>,
@@ -58,6 +61,7 @@ impl Fs<'_> {
     }
 
     /// Checks that the real user may do all of `access` with a file.
+    #[track_caller]
     pub fn access(
         self,
         path: impl AsRef<Path>,
@@ -68,6 +72,7 @@ impl Fs<'_> {
     }
 
     /// Sets a file's permissions, such as `0o644`.
+    #[track_caller]
     pub fn set_permissions(
         self,
         path: impl AsRef<Path>,
@@ -82,6 +87,7 @@ impl Fs<'_> {
     }
 
     /// Sets a file's owner, its group or both.
+    #[track_caller]
     pub fn set_owner(
         self,
         path: impl AsRef<Path>,
@@ -97,6 +103,7 @@ impl Fs<'_> {
     }
 
     /// As [`set_owner`](Fs::set_owner), without following a symbolic link.
+    #[track_caller]
     pub fn set_symlink_owner(
         self,
         path: impl AsRef<Path>,
@@ -112,6 +119,7 @@ impl Fs<'_> {
     }
 
     /// Sets when a file was last read and last changed.
+    #[track_caller]
     pub fn set_times(
         self,
         path: impl AsRef<Path>,
@@ -127,6 +135,7 @@ impl Fs<'_> {
     }
 
     /// As [`set_times`](Fs::set_times), without following a symbolic link.
+    #[track_caller]
     pub fn set_symlink_times(
         self,
         path: impl AsRef<Path>,

@@ -26,6 +26,7 @@ impl Fs<'_> {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn read(
         self,
         path: impl AsRef<Path>,
@@ -51,6 +52,7 @@ impl Fs<'_> {
     /// assert_eq!(std::fs::read(&path)?, b"hello");
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn write(
         self,
         path: impl AsRef<Path>,
@@ -66,6 +68,7 @@ impl Fs<'_> {
     }
 
     /// Adds `bytes` to the end of a file, which is created if need be.
+    #[track_caller]
     pub fn append(
         self,
         path: impl AsRef<Path>,
@@ -81,6 +84,7 @@ impl Fs<'_> {
     }
 
     /// Opens a file for reading. See [`File`].
+    #[track_caller]
     pub fn open(
         self,
         path: impl AsRef<Path>,
@@ -96,6 +100,7 @@ impl Fs<'_> {
     }
 
     /// Opens a file for writing, having created or emptied it.
+    #[track_caller]
     pub fn create(
         self,
         path: impl AsRef<Path>,
@@ -105,6 +110,7 @@ impl Fs<'_> {
     }
 
     /// Opens a file with the standard library's options.
+    #[track_caller]
     pub fn open_with(
         self,
         path: impl AsRef<Path>,
@@ -121,6 +127,7 @@ impl Fs<'_> {
 
     /// Creates and opens a file that only this user can read. Its [`path`](File::path) is `prefix`
     /// and six random characters. Removing it is up to the caller.
+    #[track_caller]
     pub fn create_temp_file(
         self,
         prefix: impl AsRef<Path>,
@@ -138,6 +145,7 @@ impl Fs<'_> {
     /// Copies a file's contents and permissions, replacing the contents of `to`.
     ///
     /// A copy that cannot start leaves `to` as it was. One that fails later removes it.
+    #[track_caller]
     pub fn copy(
         self,
         from: impl AsRef<Path>,
@@ -148,6 +156,7 @@ impl Fs<'_> {
     }
 
     /// As [`copy`](Fs::copy), with options.
+    #[track_caller]
     pub fn copy_with(
         self,
         from: impl AsRef<Path>,

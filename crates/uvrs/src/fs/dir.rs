@@ -77,6 +77,7 @@ impl Dir {
 
     /// Reads up to `limit` more entries, in no set order, leaving out `.` and `..`. None means the
     /// end.
+    #[track_caller]
     pub fn read(
         &self,
         limit: usize,

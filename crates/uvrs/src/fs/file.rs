@@ -87,6 +87,7 @@ impl File {
         &self.opened.name
     }
 
+    #[track_caller]
     fn ask<T: Send + 'static>(
         &self,
         op: Op<Name>,
@@ -104,6 +105,7 @@ impl File {
         looks(verb, self.opened.name.clone()).using(self.opened.fd)
     }
 
+    #[track_caller]
     fn change<T: Send + 'static>(
         &self,
         verb: &'static str,
@@ -134,6 +136,7 @@ impl File {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn read(
         &self,
         limit: usize,
@@ -153,6 +156,7 @@ impl File {
     }
 
     /// Reads up to `limit` bytes from `offset`, and leaves the position alone.
+    #[track_caller]
     pub fn read_at(
         &self,
         offset: u64,
@@ -169,6 +173,7 @@ impl File {
     }
 
     /// Writes all of `bytes` at the position, and moves that on.
+    #[track_caller]
     pub fn write(
         &self,
         bytes: impl Into<Bytes>,
@@ -180,6 +185,7 @@ impl File {
     }
 
     /// Writes all of `bytes` at `offset`, and leaves the position alone.
+    #[track_caller]
     pub fn write_at(
         &self,
         offset: u64,
@@ -191,6 +197,7 @@ impl File {
     }
 
     /// Moves the position, and gives the new one.
+    #[track_caller]
     pub fn seek(
         &self,
         to: SeekFrom,
@@ -204,6 +211,7 @@ impl File {
     /// gives their count. They need not pass through the process. A thread of the pool waits for as
     /// long as `output` has no room.
     #[cfg(unix)]
+    #[track_caller]
     pub fn send_to(
         &self,
         output: impl Into<std::os::fd::OwnedFd>,
@@ -217,6 +225,7 @@ impl File {
     }
 
     /// Takes one step of [`Stream::send_file`](crate::Stream::send_file).
+    #[track_caller]
     pub(crate) fn transfer(
         &self,
         step: Transfer,
@@ -230,6 +239,7 @@ impl File {
     /// Sends `length` bytes from `offset`, or as many as there are, to a socket, and gives their
     /// count. A thread of the pool waits for as long as `output` has no room.
     #[cfg(windows)]
+    #[track_caller]
     pub fn send_to(
         &self,
         output: impl Into<std::os::windows::io::OwnedSocket>,
@@ -243,6 +253,7 @@ impl File {
     }
 
     /// Gets its status.
+    #[track_caller]
     pub fn stat(&self, done: impl FnOnce(&File, io::Result<Stat>) + 'static) -> Request {
         self.ask(
             self.looks("stat"),
@@ -254,6 +265,7 @@ impl File {
     }
 
     /// Cuts it, or extends it with zeros.
+    #[track_caller]
     pub fn set_len(
         &self,
         length: u64,
@@ -263,16 +275,19 @@ impl File {
     }
 
     /// Waits until its contents and status are on the disk.
+    #[track_caller]
     pub fn sync_all(&self, done: impl FnOnce(&File, io::Result<()>) + 'static) -> Request {
         self.change("sync", fs::sync_all, done)
     }
 
     /// Waits until its contents are on the disk.
+    #[track_caller]
     pub fn sync_data(&self, done: impl FnOnce(&File, io::Result<()>) + 'static) -> Request {
         self.change("sync", fs::sync_data, done)
     }
 
     /// Sets its permissions, such as `0o644`.
+    #[track_caller]
     pub fn set_permissions(
         &self,
         mode: u32,
@@ -282,6 +297,7 @@ impl File {
     }
 
     /// Sets its owner, its group or both.
+    #[track_caller]
     pub fn set_owner(
         &self,
         uid: Option<u32>,
@@ -292,6 +308,7 @@ impl File {
     }
 
     /// Sets when it was last read and last changed.
+    #[track_caller]
     pub fn set_times(
         &self,
         accessed: SetTime,
@@ -306,6 +323,7 @@ impl File {
     }
 
     /// Closes it after the operations already asked for. Later ones fail with `EBADF`.
+    #[track_caller]
     pub fn close(&self, done: impl FnOnce(&Loop, io::Result<()>) + 'static) -> Request {
         let this = self.clone();
         self.opened.close(move |_, result| done(this.event_loop(), result))

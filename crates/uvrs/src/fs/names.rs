@@ -25,6 +25,7 @@ impl Fs<'_> {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn read_dir(
         self,
         path: impl AsRef<Path>,
@@ -34,6 +35,7 @@ impl Fs<'_> {
     }
 
     /// Opens a folder, to read it some entries at a time.
+    #[track_caller]
     pub fn open_dir(
         self,
         path: impl AsRef<Path>,
@@ -48,6 +50,7 @@ impl Fs<'_> {
     }
 
     /// Creates a folder.
+    #[track_caller]
     pub fn create_dir(
         self,
         path: impl AsRef<Path>,
@@ -57,6 +60,7 @@ impl Fs<'_> {
     }
 
     /// Creates a folder with the permissions in `mode` that the process's mask allows.
+    #[track_caller]
     pub fn create_dir_with(
         self,
         path: impl AsRef<Path>,
@@ -71,6 +75,7 @@ impl Fs<'_> {
     }
 
     /// Creates a folder and those above it, unless they exist.
+    #[track_caller]
     pub fn create_dir_all(
         self,
         path: impl AsRef<Path>,
@@ -85,6 +90,7 @@ impl Fs<'_> {
 
     /// Creates a folder that only this user can enter, and gives its path, which is `prefix` and
     /// six random characters. Removing it is up to the caller.
+    #[track_caller]
     pub fn create_temp_dir(
         self,
         prefix: impl AsRef<Path>,
@@ -98,6 +104,7 @@ impl Fs<'_> {
     }
 
     /// Removes an empty folder.
+    #[track_caller]
     pub fn remove_dir(
         self,
         path: impl AsRef<Path>,
@@ -107,6 +114,7 @@ impl Fs<'_> {
     }
 
     /// Removes a folder and all that is in it, without following symbolic links.
+    #[track_caller]
     pub fn remove_dir_all(
         self,
         path: impl AsRef<Path>,
@@ -120,6 +128,7 @@ impl Fs<'_> {
     }
 
     /// Removes a name of anything but a folder.
+    #[track_caller]
     pub fn remove_file(
         self,
         path: impl AsRef<Path>,
@@ -129,6 +138,7 @@ impl Fs<'_> {
     }
 
     /// Moves a file or folder, replacing what is at `to`.
+    #[track_caller]
     pub fn rename(
         self,
         from: impl AsRef<Path>,
@@ -139,6 +149,7 @@ impl Fs<'_> {
     }
 
     /// Gives a file another name.
+    #[track_caller]
     pub fn hard_link(
         self,
         original: impl AsRef<Path>,
@@ -153,6 +164,7 @@ impl Fs<'_> {
     }
 
     /// Creates a symbolic link.
+    #[track_caller]
     pub fn symlink(
         self,
         original: impl AsRef<Path>,
@@ -168,6 +180,7 @@ impl Fs<'_> {
     }
 
     /// Gets what a symbolic link holds.
+    #[track_caller]
     pub fn read_link(
         self,
         path: impl AsRef<Path>,
@@ -177,6 +190,7 @@ impl Fs<'_> {
     }
 
     /// Gets a file's absolute path, without symbolic links.
+    #[track_caller]
     pub fn canonicalize(
         self,
         path: impl AsRef<Path>,

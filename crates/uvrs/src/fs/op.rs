@@ -81,6 +81,7 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
     }
 
     /// Does `work` on the pool.
+    #[track_caller]
     pub fn run<T: Send + 'static>(
         self,
         lp: &Loop,
@@ -101,6 +102,7 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
     }
 
     /// Does `attempt` on the loop if it can, and otherwise `work` on the pool.
+    #[track_caller]
     pub fn try_inline<T: Send + 'static>(
         self,
         lp: &Loop,
@@ -110,7 +112,7 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
     ) -> Request {
         match lp.with(|core| attempt(core.inline_files(self.footprint)?, &self.subject)).flatten() {
             Some(result) => {
-                lp.defer(move |lp| done(lp, self.explain(result)));
+                lp.defer_as(Some(Lane::File), lp.site(), move |lp| done(lp, self.explain(result)));
                 Request::default()
             }
             None => self.run(lp, work, done),

@@ -72,6 +72,7 @@ impl<R: Resource> Opened<R> {
 
     /// Does `attempt` on the loop if it can, and otherwise `work` on the pool in its turn. The
     /// loop never overtakes what the pool has for the same descriptor, so that is in turn as well.
+    #[track_caller]
     pub fn ask<T: Send + 'static>(
         self: &Rc<Self>,
         op: Op<Name>,
@@ -92,6 +93,7 @@ impl<R: Resource> Opened<R> {
         )
     }
 
+    #[track_caller]
     pub fn close(&self, done: impl FnOnce(&Loop, io::Result<()>) + 'static) -> Request {
         let (slot, place) = (self.slot.clone(), self.line.join(Company::Alone));
         changes("close", self.name.clone()).using(self.fd).try_inline(

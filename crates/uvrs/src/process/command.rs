@@ -167,6 +167,7 @@ impl Command {
     /// then. The standard streams that have not been set are inherited.
     ///
     /// `on_exit` gets an error only if something else in this process has reaped the child.
+    #[track_caller]
     pub fn spawn(
         &self,
         lp: &Loop,
@@ -178,6 +179,7 @@ impl Command {
     }
 
     /// Starts the child, with `defaults` for the standard streams that have not been set.
+    #[track_caller]
     pub(super) fn start(&self, lp: &Loop, defaults: &[Stdio; 3]) -> io::Result<Child> {
         let (child, file) = (self.try_start(lp, defaults), self.file.display());
         match &self.cwd {
@@ -186,6 +188,7 @@ impl Command {
         }
     }
 
+    #[track_caller]
     fn try_start(&self, lp: &Loop, defaults: &[Stdio; 3]) -> Result<Child, Code> {
         let env = self.environment()?;
         let env = env.as_deref().map(borrowed);

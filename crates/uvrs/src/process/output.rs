@@ -74,6 +74,7 @@ impl Command {
     /// # }
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn output(
         &self,
         lp: &Loop,

@@ -67,6 +67,7 @@ impl Stdio {
     }
 
     /// The core's form of this as descriptor `number`, and the stream for it if it needs one.
+    #[track_caller]
     pub(super) fn resolve(&self, lp: &Loop, number: u16) -> (Slot, Option<Pipe>) {
         let (kind, flow) = match (&self.0, number) {
             (Target::Null, _) => return (Slot::Ignore, None),

@@ -52,6 +52,7 @@ impl Source for State {
 
 impl<K: 'static> Listener<K> {
     /// A listener whose socket `prepare` binds or adopts. Connections wait until it is started.
+    #[track_caller]
     pub(super) fn open(
         lp: &Loop,
         kind: StreamKind,
@@ -69,6 +70,7 @@ impl<K: 'static> Listener<K> {
     }
 
     /// A listener for a socket that was opened elsewhere, which it takes over.
+    #[track_caller]
     pub(super) fn adopt(lp: &Loop, kind: StreamKind, socket: OwnedSocket) -> io::Result<Self> {
         let listener = Self::open(lp, kind, BACKLOG, |stream| {
             stream.open(Fd::of_socket(&socket))?;
@@ -82,6 +84,7 @@ impl<K: 'static> Listener<K> {
     ///
     /// An error does not stop the listener. When the process is out of descriptors, the waiting
     /// connections are closed, so that their peers do not hang, and the callback gets `EMFILE`.
+    #[track_caller]
     pub fn start(
         &self,
         mut callback: impl FnMut(&Self, io::Result<Stream<K>>) + 'static,
@@ -94,8 +97,10 @@ impl<K: 'static> Listener<K> {
     }
 
     /// Calls `callback` when a connection waits to be taken, or one could not be had.
+    #[track_caller]
     pub(crate) fn announce(&self, callback: Box<OnConnection>) -> Result<(), Code> {
         with_stream(self, |stream| stream.set_accepting(true))?;
+        self.note_callback();
         self.source::<State>().on_connection.set(callback);
         Ok(())
     }
@@ -103,6 +108,7 @@ impl<K: 'static> Listener<K> {
     /// The connection that waits.
     pub(crate) fn take(&self) -> Result<Stream<K>, Code> {
         let client = Stream::unopened(self.event_loop(), self.source::<State>().kind);
+        client.credit(self);
         self.with(|core, key| core.accept(key, client.key())).map(|()| client)
     }
 

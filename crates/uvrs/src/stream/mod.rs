@@ -123,6 +123,7 @@ fn submit<R>(
 
 impl<K: 'static> Stream<K> {
     /// A stream with no descriptor yet.
+    #[track_caller]
     pub(crate) fn unopened(lp: &Loop, kind: StreamKind) -> Self {
         let state = State { kind, on_read: Callback::default(), readiness: Readiness::default() };
         Self::wrap(Handle::new(lp, state, |core, node| Core::add_stream(core, node, kind)))
@@ -134,6 +135,7 @@ impl<K: 'static> Stream<K> {
     }
 
     /// A stream for a descriptor that was opened elsewhere, which it takes over.
+    #[track_caller]
     pub(crate) fn adopt(lp: &Loop, kind: StreamKind, fd: Fd) -> io::Result<Self> {
         let stream = Self::unopened(lp, kind);
         let opened = with_stream(&stream, |stream| stream.open(fd));
@@ -141,6 +143,7 @@ impl<K: 'static> Stream<K> {
     }
 
     /// Connects, and gives `done` the stream. `operation` is for the error.
+    #[track_caller]
     fn dial(
         self,
         address: Result<Address, Code>,
@@ -163,6 +166,7 @@ impl<K: 'static> Stream<K> {
     ///
     /// As with [`Read`](std::io::Read), no bytes means the end. The end and an error both stop the
     /// reading, and the stream then closes unless it is held or still writing.
+    #[track_caller]
     pub fn read_start(
         &self,
         mut callback: impl FnMut(&Self, io::Result<&[u8]>) + 'static,
@@ -171,6 +175,7 @@ impl<K: 'static> Stream<K> {
         let on_read = move |handle: &Handle, read: io::Result<&[u8]>| {
             callback(&Self::wrap(handle.clone()), read);
         };
+        self.note_callback();
         self.source::<State>().on_read.set(Box::new(on_read));
         Ok(())
     }

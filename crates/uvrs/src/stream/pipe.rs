@@ -78,6 +78,7 @@ fn local_name(handle: &Handle) -> io::Result<std::path::PathBuf> {
 impl PipeListener {
     /// Listens at `path`, whose file is removed when the listener closes. On Linux, a path that
     /// starts with a NUL is an abstract name, and a NUL alone picks a free one.
+    #[track_caller]
     pub fn bind(lp: &Loop, path: impl AsRef<Path>) -> io::Result<PipeListener> {
         let path = path.as_ref();
         address(path)
@@ -89,6 +90,7 @@ impl PipeListener {
 
     /// Takes over a listener from the standard library.
     #[cfg(unix)]
+    #[track_caller]
     pub fn from_std(lp: &Loop, listener: std::os::unix::net::UnixListener) -> io::Result<Self> {
         Listener::adopt(lp, StreamKind::Pipe, listener.into())
     }
@@ -105,6 +107,7 @@ impl PipeListener {
 }
 
 impl Pipe {
+    #[track_caller]
     fn open_ends(lp: &Loop, duplex: bool) -> io::Result<(Pipe, Pipe)> {
         let ends = lp.try_with(|core| Os::pair(core.os(), duplex)).during("create a pipe")?;
         let [first, second] = ends.map(|fd| Stream::adopt(lp, StreamKind::Pipe, fd));
@@ -112,23 +115,27 @@ impl Pipe {
     }
 
     /// The reading and the writing end of a new pipe.
+    #[track_caller]
     pub fn pair(lp: &Loop) -> io::Result<(Pipe, Pipe)> {
         Pipe::open_ends(lp, false)
     }
 
     /// Two connected local sockets, which each read and write.
+    #[track_caller]
     pub fn duplex(lp: &Loop) -> io::Result<(Pipe, Pipe)> {
         Pipe::open_ends(lp, true)
     }
 
     /// Takes over a pipe, a FIFO or a local socket, which becomes non-blocking.
     #[cfg(unix)]
+    #[track_caller]
     pub fn from_fd(lp: &Loop, fd: impl Into<std::os::fd::OwnedFd>) -> io::Result<Pipe> {
         Stream::adopt(lp, StreamKind::Pipe, fd.into().into())
     }
 
     /// Connects to the listener at `path`, and gives `done` the stream. Closing the handle that
     /// this returns cancels the attempt; it is the stream's own, so let go of it afterwards.
+    #[track_caller]
     pub fn connect(
         lp: &Loop,
         path: impl AsRef<Path>,
@@ -157,6 +164,7 @@ impl Pipe {
 
     /// As [`Stream::write`], and passes a copy of `handle`, a socket or a pipe, with the first
     /// byte, of which there must be one. Both ends need [`Pipe::enable_ipc`].
+    #[track_caller]
     pub fn write_handle(
         &self,
         data: impl Into<Bytes>,
@@ -168,6 +176,7 @@ impl Pipe {
     }
 
     /// The oldest handle that has come with the bytes read so far.
+    #[track_caller]
     pub fn take_handle(&self) -> io::Result<Option<Received>> {
         let (lp, operation) = (self.event_loop(), "receive a handle");
         let next = with_stream(self, |stream| Ok(stream.next_parcel())).during(operation)?;

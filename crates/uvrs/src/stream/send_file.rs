@@ -53,6 +53,7 @@ impl<K: 'static> Stream<K> {
     /// lp.run();
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    #[track_caller]
     pub fn send_file(
         &self,
         file: &File,

@@ -89,6 +89,7 @@ impl TcpOptions {
     }
 
     /// As [`TcpListener::bind`], with these options.
+    #[track_caller]
     pub fn listen(&self, lp: &Loop, address: impl Into<SocketAddr>) -> io::Result<TcpListener> {
         let address = address.into();
         Listener::open(lp, StreamKind::Tcp, self.backlog, |it| {
@@ -98,6 +99,7 @@ impl TcpOptions {
     }
 
     /// As [`TcpStream::connect`], with these options.
+    #[track_caller]
     pub fn connect(
         &self,
         lp: &Loop,
@@ -118,11 +120,13 @@ fn local_addr(handle: &Handle) -> io::Result<SocketAddr> {
 
 impl TcpListener {
     /// Listens on `address`; port 0 picks a free one. Connections wait for [`Listener::start`].
+    #[track_caller]
     pub fn bind(lp: &Loop, address: impl Into<SocketAddr>) -> io::Result<TcpListener> {
         TcpOptions::new().listen(lp, address)
     }
 
     /// Takes over a listener from the standard library.
+    #[track_caller]
     pub fn from_std(lp: &Loop, listener: std::net::TcpListener) -> io::Result<TcpListener> {
         Listener::adopt(lp, StreamKind::Tcp, listener.into())
     }
@@ -136,6 +140,7 @@ impl TcpListener {
 impl TcpStream {
     /// Connects to `address`, and gives `done` the stream. Closing the handle that this returns
     /// cancels the attempt; it is the stream's own, so let go of it afterwards.
+    #[track_caller]
     pub fn connect(
         lp: &Loop,
         address: impl Into<SocketAddr>,
@@ -145,6 +150,7 @@ impl TcpStream {
     }
 
     /// Takes over a connection from the standard library.
+    #[track_caller]
     pub fn from_std(lp: &Loop, stream: std::net::TcpStream) -> io::Result<TcpStream> {
         Stream::adopt(lp, StreamKind::Tcp, uvrs_sys::OwnedSocket::from(stream).into())
     }

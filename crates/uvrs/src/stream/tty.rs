@@ -56,6 +56,7 @@ pub type Tty = Stream<Terminal>;
 pub type StdStream = Stream<Standard>;
 
 impl<K: 'static> Stream<K> {
+    #[track_caller]
     pub(crate) fn shared(lp: &Loop, fd: Fd) -> Result<Self, Code> {
         let is_terminal = tty::guess(fd) == Some(Guess::Terminal);
         let stream =
@@ -66,16 +67,19 @@ impl<K: 'static> Stream<K> {
 
 impl Loop {
     /// A new [`StdStream`] for standard input. It does not see what [`io::stdin`] has buffered.
+    #[track_caller]
     pub fn stdin(&self) -> io::Result<StdStream> {
         Stream::shared(self, Fd::from_index(0)).during("open standard input")
     }
 
     /// A new [`StdStream`] for standard output. Keep to one, for writes to stay in order.
+    #[track_caller]
     pub fn stdout(&self) -> io::Result<StdStream> {
         Stream::shared(self, Fd::from_index(1)).during("open standard output")
     }
 
     /// A new [`StdStream`] for standard error. Keep to one, for writes to stay in order.
+    #[track_caller]
     pub fn stderr(&self) -> io::Result<StdStream> {
         Stream::shared(self, Fd::from_index(2)).during("open standard error")
     }
@@ -84,6 +88,7 @@ impl Loop {
 impl StdStream {
     /// Opens any other descriptor that was inherited, in the same way.
     #[cfg(unix)]
+    #[track_caller]
     pub fn open(lp: &Loop, source: impl AsFd) -> io::Result<StdStream> {
         Stream::shared(lp, Fd::from_raw(source.as_fd().as_raw_fd())).during("open a stream")
     }
@@ -100,6 +105,7 @@ impl Tty {
     /// pty block, because it cannot be opened anew; [`Stream::set_blocking`] changes that, for
     /// `source` too.
     #[cfg(unix)]
+    #[track_caller]
     pub fn open(lp: &Loop, source: impl AsFd) -> io::Result<Tty> {
         StdStream::open(lp, source)?.as_tty().ok_or(Code::ENOTTY).during("open a terminal")
     }

@@ -18,7 +18,7 @@ pub(crate) struct Write {
     more: Option<Box<More>>,
     remaining: usize,
     outcome: Result<(), Code>,
-    completion: Completion,
+    pub completion: Completion,
 }
 
 /// What a write has besides one buffer.
@@ -138,6 +138,7 @@ impl WriteRequest for Write {
 
 impl<K: 'static> Stream<K> {
     #[inline]
+    #[track_caller]
     pub(super) fn completion(
         &self,
         operation: &'static str,
@@ -154,6 +155,7 @@ impl<K: 'static> Stream<K> {
     /// The small writes that follow a callback's first are gathered, and handed to the kernel in
     /// one call when the callback returns or the stream closes. So wait for `done` before exiting.
     #[inline]
+    #[track_caller]
     pub fn write(
         &self,
         data: impl Into<Bytes>,
@@ -166,6 +168,7 @@ impl<K: 'static> Stream<K> {
     }
 
     /// As [`Stream::write`], for several buffers that are sent as one.
+    #[track_caller]
     pub fn write_vectored(
         &self,
         buffers: impl IntoIterator<Item = impl Into<Bytes>>,
@@ -197,6 +200,7 @@ impl<K: 'static> Stream<K> {
     }
 
     /// Ends the sending side of a socket once everything queued has been written. Reading goes on.
+    #[track_caller]
     pub fn shutdown(&self, done: impl FnOnce(&Self, io::Result<()>) + 'static) {
         let request = self.completion("shut down", done);
         if let Err(refused) = submit(self, request, |stream, request| stream.shutdown(request)) {

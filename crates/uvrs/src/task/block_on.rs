@@ -10,6 +10,7 @@ use uvrs_core::RunMode;
 
 use super::JoinHandle;
 use crate::Loop;
+use crate::diagnostics::Site;
 
 /// A future that borrows cannot be a task. So a task stands in for it: it lends the future its
 /// waker, takes its place under the budget, and keeps the loop alive.
@@ -17,6 +18,7 @@ struct StandIn<'a> {
     lp: &'a Loop,
     task: JoinHandle<()>,
     cue: Rc<Cue>,
+    site: Site,
 }
 
 #[derive(Default)]
@@ -26,15 +28,18 @@ struct Cue {
 }
 
 impl StandIn<'_> {
-    fn new(lp: &Loop) -> StandIn<'_> {
+    fn new(lp: &Loop, site: Site) -> StandIn<'_> {
         let cue = Rc::new(Cue::default());
         let own = cue.clone();
-        let task = lp.spawn(poll_fn(move |cx| {
-            own.waker.get_or_init(|| cx.waker().clone());
-            own.due.set(true);
-            Poll::Pending
-        }));
-        StandIn { lp, task, cue }
+        let task = lp.spawn_from(
+            site,
+            poll_fn(move |cx| {
+                own.waker.get_or_init(|| cx.waker().clone());
+                own.due.set(true);
+                Poll::Pending
+            }),
+        );
+        StandIn { lp, task, cue, site }
     }
 
     /// The future's waker, if it is time to poll it.
@@ -48,7 +53,7 @@ impl StandIn<'_> {
     fn poll<F: Future>(&self, mut future: Pin<&mut F>) -> Option<F::Output> {
         while let Some(waker) = self.take_cue() {
             let poll = || future.as_mut().poll(&mut Context::from_waker(waker));
-            let output = self.lp.as_task(poll);
+            let output = self.lp.as_task(self.site, poll);
             if output.is_ready() {
                 self.task.abort();
             }
@@ -81,10 +86,11 @@ impl Loop {
     /// # Panics
     ///
     /// As [`Loop::run`] does, and if the future panics or the loop is dropped before it is ready.
+    #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let _entered = self.enter();
         let mut future = pin!(future);
-        let stand_in = StandIn::new(self);
+        let stand_in = StandIn::new(self, self.site());
         // `Loop::stop` ends a run, but not the wait.
         loop {
             assert!(self.is_open(), "a loop was dropped before its future was ready");

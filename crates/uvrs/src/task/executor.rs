@@ -9,7 +9,9 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
+use std::panic::Location;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 
 use slotmap::{DefaultKey, SlotMap};
@@ -18,6 +20,7 @@ use uvrs_core::hook::HookKind;
 
 use super::remote::{Letter, Mailbox};
 use crate::Loop;
+use crate::diagnostics::{Lister, Site};
 use crate::handle::{Handle, Source};
 
 /// How many tasks one callback can lead to before the loop moves on.
@@ -28,11 +31,29 @@ const OPERATIONS: u32 = 64;
 const KEPT: usize = 1024;
 
 /// A task that is due to be polled.
-pub(crate) type Runnable = async_task::Runnable<Arc<Mailbox>>;
+pub(crate) type Runnable = async_task::Runnable<Home>;
+
+/// Where a task belongs, and where it came from.
+pub(crate) struct Home {
+    pub(super) mailbox: Arc<Mailbox>,
+    pub site: Site,
+    /// Whether it has been polled, and so is parked for as long as it lasts.
+    pub(super) started: AtomicBool,
+}
+
+impl Home {
+    /// Lists a task that is queued.
+    pub fn list_unless_parked(&self, add: Lister<'_>) {
+        if !self.started.load(Relaxed) {
+            add("task", self.site);
+        }
+    }
+}
 
 /// What the task that is being polled has used.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Usage {
+    site: Site,
     operations: u32,
     /// It has asked to wait for the next turn.
     yielding: bool,
@@ -43,7 +64,8 @@ pub(crate) struct Executor {
     /// Made on first use, with `handles`.
     mailbox: OnceCell<Arc<Mailbox>>,
     handles: RefCell<Option<Handles>>,
-    parked: RefCell<SlotMap<DefaultKey, Waker>>,
+    parked: RefCell<SlotMap<DefaultKey, (Waker, Site)>>,
+    remotes: RefCell<SlotMap<DefaultKey, Site>>,
     backlog: RefCell<VecDeque<Runnable>>,
     /// How many of the backlog were there before this turn's poll.
     ripe: Cell<usize>,
@@ -86,11 +108,11 @@ impl Source for Driver {
 #[inline]
 pub(super) fn schedule(task: Runnable) {
     let is_own = |lp: &Loop| {
-        lp.inner.tasks.mailbox.get().is_some_and(|own| Arc::ptr_eq(own, task.metadata()))
+        lp.inner.tasks.mailbox.get().is_some_and(|own| Arc::ptr_eq(own, &task.metadata().mailbox))
     };
     match Loop::try_current() {
         Some(lp) if is_own(&lp) => lp.queue_task(task),
-        _ => task.metadata().clone().deliver(Letter::Wake(task)),
+        _ => task.metadata().mailbox.clone().deliver(Letter::Wake(task)),
     }
 }
 
@@ -99,6 +121,24 @@ impl Executor {
     #[inline]
     pub fn renew_budget(&self) {
         self.wakes.set(0);
+    }
+
+    /// Where the task that is being polled was spawned.
+    #[inline]
+    pub fn site(&self) -> Option<Site> {
+        self.usage.get().map(|usage| usage.site)
+    }
+
+    pub fn list(&self, add: Lister<'_>) {
+        self.backlog.borrow().iter().for_each(|task| task.metadata().list_unless_parked(add));
+        self.parked.borrow().values().for_each(|(_, site)| add("task", site));
+        self.remotes.borrow().values().for_each(|site| add("remote", site));
+    }
+
+    /// Notes a remote, which keeps the loop alive until its `LetGo`.
+    pub(super) fn add_remote(&self, site: Site) -> DefaultKey {
+        self.hold();
+        self.remotes.borrow_mut().insert(site)
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -125,13 +165,13 @@ impl Executor {
     }
 
     /// Keeps the loop alive until `let_go`.
-    pub(super) fn hold(&self) {
+    fn hold(&self) {
         if self.holds.replace(self.holds.get() + 1) == 0 {
             self.handles.borrow().iter().for_each(|it| it.bell.set_referenced(true));
         }
     }
 
-    pub(super) fn let_go(&self) {
+    fn let_go(&self) {
         if self.holds.replace(self.holds.get() - 1) == 1 {
             self.handles.borrow().iter().for_each(|it| it.bell.set_referenced(false));
         }
@@ -140,7 +180,7 @@ impl Executor {
     /// Notes a task that has begun to wait.
     pub(super) fn park(&self, waker: &Waker) -> DefaultKey {
         self.hold();
-        self.parked.borrow_mut().insert(waker.clone())
+        self.parked.borrow_mut().insert((waker.clone(), self.site().unwrap_or(Location::caller())))
     }
 
     /// Notes that a parked task has ended.
@@ -184,9 +224,15 @@ impl Loop {
         tasks.backlog.borrow_mut().push_back(task);
     }
 
+    #[inline]
+    pub(crate) fn run_task(&self, task: Runnable) {
+        task.metadata().started.store(true, Relaxed);
+        self.as_task(task.metadata().site, || task.run());
+    }
+
     /// Runs `poll` as one poll of a task.
     #[inline]
-    pub(crate) fn as_task<T>(&self, poll: impl FnOnce() -> T) -> T {
+    pub(crate) fn as_task<T>(&self, site: Site, poll: impl FnOnce() -> T) -> T {
         struct Polling<'a>(&'a Loop);
         impl Drop for Polling<'_> {
             #[inline]
@@ -198,7 +244,8 @@ impl Loop {
                 }
             }
         }
-        self.inner.tasks.usage.set(Some(Usage::default()));
+        self.inner.tasks.usage.set(Some(Usage { site, operations: 0, yielding: false }));
+        self.observe("task", site);
         let _polling = Polling(self);
         poll()
     }
@@ -219,8 +266,11 @@ impl Loop {
         for letter in self.mailbox().collect() {
             match letter {
                 Letter::Wake(task) => self.queue_task(task),
-                Letter::Call(callback) => self.queue_microtask(callback),
-                Letter::LetGo => self.inner.tasks.let_go(),
+                Letter::Call(callback, site) => self.inner.queues.push_microtask(callback, site),
+                Letter::LetGo(remote) => {
+                    self.inner.tasks.remotes.borrow_mut().remove(remote);
+                    self.inner.tasks.let_go();
+                }
             }
         }
     }
@@ -236,7 +286,7 @@ impl Loop {
             return;
         }
         let _entered = self.enter();
-        let parked: Vec<Waker> = tasks.parked.borrow().values().cloned().collect();
+        let parked: Vec<Waker> = tasks.parked.borrow().values().map(|it| it.0.clone()).collect();
         parked.into_iter().for_each(Waker::wake);
         loop {
             drop((mailbox.collect(), tasks.backlog.take()));

@@ -5,14 +5,13 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::{fmt, future, io};
 
 use slotmap::DefaultKey;
 
-use super::executor::schedule;
-use super::remote::Mailbox;
+use super::executor::{Home, schedule};
+use crate::diagnostics::Site;
 use crate::error::{Code, failure};
 use crate::work::describe_panic;
 use crate::{Loop, LoopRef};
@@ -97,7 +96,7 @@ pub struct JoinHandle<T> {
 }
 
 enum State<T> {
-    Running(async_task::FallibleTask<Outcome<T>, Arc<Mailbox>>),
+    Running(async_task::FallibleTask<Outcome<T>, Home>),
     Aborted(Pin<Box<dyn Future<Output = Option<Outcome<T>>>>>),
 }
 
@@ -111,12 +110,22 @@ impl Loop {
     /// # Ok::<(), std::io::Error>(())
     /// ```
     #[inline]
+    #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        self.spawn_from(self.site(), future)
+    }
+
+    #[inline]
+    pub(super) fn spawn_from<F: Future + 'static>(
+        &self,
+        site: Site,
+        future: F,
+    ) -> JoinHandle<F::Output> {
         let state = if self.inner.tasks.is_closed() {
             State::Aborted(Box::pin(future::ready(None)))
         } else {
             let (runnable, task) = async_task::Builder::new()
-                .metadata(self.mailbox().clone())
+                .metadata(Home { mailbox: self.mailbox().clone(), site, started: false.into() })
                 .spawn_local(|_| Supervised { future: Some(future), parked: None }, schedule);
             self.queue_task(runnable);
             State::Running(task.fallible())

@@ -50,6 +50,7 @@ use crate::{Loop, WorkError};
 /// # Panics
 ///
 /// As [`Loop::block_on`] does, and if [`Loop::new`] fails.
+#[track_caller]
 pub fn block_on<F: Future>(future: F) -> F::Output {
     Loop::new().unwrap_or_else(|error| panic!("{error}")).block_on(future)
 }

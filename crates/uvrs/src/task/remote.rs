@@ -1,20 +1,23 @@
 //! Reaching a loop from other threads.
 
+use std::panic::Location;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
+use slotmap::DefaultKey;
 use uvrs_sys::wake::WakeCell;
 
 use super::executor::Runnable;
 use super::{JoinError, oneshot};
 use crate::Loop;
+use crate::diagnostics::Site;
 use crate::error::{Code, failure};
 
 pub(crate) enum Letter {
     Wake(Runnable),
-    Call(Box<dyn FnOnce(&Loop) + Send>),
+    Call(Box<dyn FnOnce(&Loop) + Send>, Site),
     /// The last clone of a [`Remote`] has been dropped.
-    LetGo,
+    LetGo(DefaultKey),
 }
 
 pub(crate) struct Mailbox(Mutex<Contents>);
@@ -86,32 +89,34 @@ impl Mailbox {
 #[derive(Clone)]
 pub struct Remote(Arc<Hold>);
 
-struct Hold(Arc<Mailbox>);
+struct Hold(Arc<Mailbox>, DefaultKey);
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.0.deliver(Letter::LetGo);
+        self.0.deliver(Letter::LetGo(self.1));
     }
 }
 
 impl Loop {
     /// A way to this loop that can be sent to other threads.
+    #[track_caller]
     pub fn remote(&self) -> Remote {
         let mailbox = self.mailbox().clone();
-        self.inner.tasks.hold();
-        Remote(Arc::new(Hold(mailbox)))
+        Remote(Arc::new(Hold(mailbox, self.inner.tasks.add_remote(self.site()))))
     }
 }
 
 impl Remote {
     /// Runs `callback` on the loop, after those posted earlier. Fails if the loop has been dropped.
+    #[track_caller]
     pub fn post(&self, callback: impl FnOnce(&Loop) + Send + 'static) -> io::Result<()> {
-        let delivered = self.0.0.try_deliver(Letter::Call(Box::new(callback)));
+        let delivered = self.0.0.try_deliver(Letter::Call(Box::new(callback), Location::caller()));
         delivered.map_err(|_| failure(Code::ECANCELED, "post to a loop"))
     }
 
     /// Calls `start` on the loop, and runs its future there as a task. Only the closure and the
     /// result need be `Send`. Any executor can await the result; the task runs even if none does.
+    #[track_caller]
     pub fn spawn<S, F>(
         &self,
         start: S,
@@ -128,7 +133,8 @@ impl Remote {
             }
         };
         // A refusal drops the sender, which is how the receiver hears of it.
-        let _ = self.post(|lp| drop(lp.spawn(task())));
+        let site = Location::caller();
+        let _ = self.post(|lp| drop(lp.spawn_from(site, task())));
         async { receiver.await.unwrap_or(Err(JoinError::Cancelled)) }
     }
 }

@@ -71,6 +71,7 @@ impl Source for State {
 
 impl UdpSocket {
     /// A handle whose socket `open` provides.
+    #[track_caller]
     fn new(
         lp: &Loop,
         open: impl FnOnce(&mut UdpView<'_>) -> Result<(), Code>,
@@ -81,6 +82,7 @@ impl UdpSocket {
     }
 
     /// A handle for a socket that was opened elsewhere, which it takes over.
+    #[track_caller]
     pub(crate) fn adopt(lp: &Loop, fd: Fd) -> io::Result<UdpSocket> {
         let socket = UdpSocket::new(lp, |udp| udp.open(fd, Setup::default()));
         socket.inspect_err(|_| _ = fd.close()).during("open a UDP socket")
@@ -96,11 +98,13 @@ impl UdpSocket {
     }
 
     /// A socket on `address`; port 0 picks a free one. [`UdpOptions`] has more.
+    #[track_caller]
     pub fn bind(lp: &Loop, address: impl Into<SocketAddr>) -> io::Result<UdpSocket> {
         UdpOptions::new().bind(lp, address)
     }
 
     /// Takes over a socket from the standard library.
+    #[track_caller]
     pub fn from_std(lp: &Loop, socket: std::net::UdpSocket) -> io::Result<UdpSocket> {
         UdpSocket::adopt(lp, uvrs_sys::OwnedSocket::from(socket).into())
     }

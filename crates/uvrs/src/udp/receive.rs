@@ -35,6 +35,7 @@ impl<'a> Datagram<'a> {
 impl UdpSocket {
     /// Calls `callback` with each datagram that arrives, in place of any earlier callback. An error
     /// is news of an earlier send, and does not stop the receiving.
+    #[track_caller]
     pub fn recv_start(
         &self,
         mut callback: impl FnMut(&UdpSocket, io::Result<Datagram<'_>>) + 'static,
@@ -51,13 +52,15 @@ impl UdpSocket {
     }
 
     /// Starts receiving, and leaves it to `callback` to [answer](UdpSocket::answer) each notice.
+    #[track_caller]
     pub(crate) fn when_readable(
         &self,
         callback: impl FnMut(&UdpSocket, Notice) + 'static,
     ) -> io::Result<()> {
         match self.with_udp(|udp| udp.start_receiving()) {
             Ok(()) | Err(Code::EALREADY) => {
-                self.source::<State>().on_notice.set(Box::new(callback))
+                self.note_callback();
+                self.source::<State>().on_notice.set(Box::new(callback));
             }
             Err(code) => return Err(failure(code, "start receiving")),
         }

@@ -65,7 +65,7 @@ pub(crate) struct Send {
     to: Option<Address>,
     ecn: Ecn,
     outcome: Result<(), Code>,
-    completion: Completion,
+    pub completion: Completion,
 }
 
 impl Send {
@@ -105,6 +105,7 @@ impl UdpSocket {
     /// It goes out at once, unless an earlier send has yet to call back. Those that wait go out
     /// together when the loop next runs or the socket closes, so wait for `done` before exiting.
     #[inline]
+    #[track_caller]
     pub fn send_to(
         &self,
         data: impl Into<Bytes>,
@@ -116,6 +117,7 @@ impl UdpSocket {
 
     /// As [`UdpSocket::send_to`], to the peer of a connected socket.
     #[inline]
+    #[track_caller]
     pub fn send(
         &self,
         data: impl Into<Bytes>,
@@ -127,6 +129,7 @@ impl UdpSocket {
     /// As [`UdpSocket::send_to`], in the way that `how` says. A datagram that fails ends the send,
     /// and those before it have gone.
     #[inline]
+    #[track_caller]
     pub fn transmit(
         &self,
         data: impl Into<Bytes>,

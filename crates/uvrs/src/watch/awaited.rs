@@ -41,6 +41,7 @@ pub fn watch(path: impl AsRef<Path>) -> io::Result<Events<io::Result<FsEvent>>> 
 }
 
 /// As [`watch`], with all the folders below, as [`FsWatcher::recursive`] does.
+#[track_caller]
 pub fn watch_recursive(path: impl AsRef<Path>) -> io::Result<Events<io::Result<FsEvent>>> {
     Events::of(|lp, feed| Ok(FsWatcher::recursive(lp, path, relay(feed))?.0))
 }

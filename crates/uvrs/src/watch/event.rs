@@ -79,6 +79,7 @@ impl Source for State {
 
 impl FsWatcher {
     /// Watches a file, or a folder and its entries, until the handle is closed.
+    #[track_caller]
     pub fn new(
         lp: &Loop,
         path: impl AsRef<Path>,
@@ -92,6 +93,7 @@ impl FsWatcher {
     ///
     /// The callback gets an error for a folder that cannot be watched, and the rest still are.
     /// `ENOSPC` means that the system has no watches left.
+    #[track_caller]
     pub fn recursive(
         lp: &Loop,
         path: impl AsRef<Path>,
@@ -100,6 +102,7 @@ impl FsWatcher {
         FsWatcher::start(lp, path.as_ref(), true, Box::new(callback))
     }
 
+    #[track_caller]
     fn start(lp: &Loop, path: &Path, recursive: bool, callback: Box<OnEvent>) -> io::Result<Self> {
         let state = State { path: path.to_owned(), callback: Callback::default() };
         state.callback.set(callback);

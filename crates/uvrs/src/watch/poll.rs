@@ -71,6 +71,7 @@ impl Source for State {
 impl FsPoll {
     /// Looks at `path` on the pool, soon and then every `interval`, until the handle is closed.
     /// Changes count from the first look. An error is told once, and the looking goes on.
+    #[track_caller]
     pub fn new(
         lp: &Loop,
         path: impl AsRef<Path>,

@@ -7,6 +7,7 @@ use uvrs_sys::wake::{Doorbell, Inbox, Receiver};
 use uvrs_sys::{Error, Result};
 
 use super::{Crew, Staffing, TINY_STREAK};
+use crate::diagnostics::{Call, Origin};
 use crate::pool::mailbox::{Lease, Results, Vacancies};
 use crate::pool::queue::{Entry, Task};
 use crate::pool::sync::{self, Mutex, PARALLELISM, Thread, lock};
@@ -19,6 +20,10 @@ impl Job for Closure {
 
     fn run(&mut self) {
         (self.0)();
+    }
+
+    fn describe(&self) -> Call {
+        Call { kind: "work", origin: Origin::Unknown }
     }
 
     fn is_lasting(&self) -> bool {
@@ -62,7 +67,7 @@ struct Client {
 impl Client {
     fn submit(&self, job: impl FnMut() + Send + 'static) -> JobId {
         let task = Task::Job(Closure(Box::new(job)), self.lease.address());
-        let entry = Entry { task, lane: Lane::Work, lasting: false };
+        let entry = Entry { task, lane: Lane::Work, lasting: false, ticket: None };
         self.crew.submit(entry).map_err(Error::from).unwrap()
     }
 

@@ -92,10 +92,12 @@ impl<J: Job> Worker<J> {
             uvrs_sys::fs::cached::learn();
         }
         let start = (self.rested || streak < TINY_STREAK || streak % SAMPLING == 0).then(now);
+        let traced = entry.ticket.take().and_then(|ticket| ticket.start(entry.task.describe()));
         match &mut entry.task {
             Task::Job(job, _) => job.run(),
             Task::Chore(chore) => chore(),
         }
+        drop(traced);
         let waited =
             start.filter(|_| std::mem::take(&mut self.rested)).map(|it| it.since(self.ended));
         if let Some(start) = start {

@@ -1,0 +1,156 @@
+//! Telling the core's diagnostics which C function an event is for.
+
+mod ledger;
+mod symbol;
+
+use std::ffi::CStr;
+use std::rc::Rc;
+
+use uvrs_core::diagnostics::{Call, Interrupted, Origin, Probe};
+use uvrs_core::{Event, Notice, Phase};
+
+pub(crate) use self::ledger::{Ledger, holders, note_handle, note_request};
+use crate::abi::*;
+use crate::accessors::{uv_handle_type_name, uv_req_type_name};
+use crate::event_loop::{core, inner};
+use crate::frontend::C;
+use crate::handle::Handle;
+
+/// The address in a field that holds a callback of any type.
+macro_rules! address {
+    ($pointer:expr, $type:ty, $field:ident) => {
+        (&raw const (*$pointer.cast::<$type>()).$field).cast::<usize>().read()
+    };
+}
+
+fn call(kind: &'static str, address: usize) -> Call {
+    let origin = if address == 0 { Origin::Unknown } else { Origin::Code(address, symbol::name) };
+    Call { kind, origin }
+}
+
+fn kind_name(name: *const std::ffi::c_char) -> &'static str {
+    // SAFETY: the tables of kinds have static strings.
+    let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
+    name.and_then(|name| name.to_str().ok()).unwrap_or("unknown")
+}
+
+fn handle_kind(handle: Handle) -> &'static str {
+    kind_name(uv_handle_type_name(handle.kind()))
+}
+
+/// A request's callback.
+unsafe fn of_request(req: *mut uv_req_t) -> Call {
+    // SAFETY: the caller vouches for a request, and `type_` says what it is.
+    unsafe {
+        let callback = match (*req).type_ {
+            UV_CONNECT => address!(req, uv_connect_t, cb),
+            UV_WRITE => address!(req, uv_write_t, cb),
+            UV_SHUTDOWN => address!(req, uv_shutdown_t, cb),
+            UV_UDP_SEND => address!(req, uv_udp_send_t, cb),
+            UV_FS => address!(req, uv_fs_t, cb),
+            UV_WORK => address!(req, uv_work_t, after_work_cb),
+            UV_GETADDRINFO => address!(req, uv_getaddrinfo_t, cb),
+            UV_GETNAMEINFO => address!(req, uv_getnameinfo_t, getnameinfo_cb),
+            UV_RANDOM => address!(req, uv_random_t, cb),
+            _ => 0,
+        };
+        call(kind_name(uv_req_type_name((*req).type_)), callback)
+    }
+}
+
+/// What a request runs on the pool, or if that is the library's own code, its callback.
+#[cold]
+#[inline(never)]
+pub(crate) unsafe fn of_job(req: *mut uv_req_t) -> Call {
+    // SAFETY: the caller vouches for a request.
+    unsafe {
+        match (*req).type_ {
+            UV_WORK => call("work", address!(req, uv_work_t, work_cb)),
+            _ => of_request(req),
+        }
+    }
+}
+
+unsafe fn of_notice(handle: Handle, notice: &Notice) -> Call {
+    let raw = handle.as_ptr::<uv_handle_t>();
+    // SAFETY: the caller vouches for an open handle, and a notice of its own kind.
+    let callback = unsafe {
+        match notice {
+            Notice::Timer => address!(raw, uv_timer_t, timer_cb),
+            Notice::Hook(_) => address!(raw, uv_idle_t, idle_cb),
+            Notice::Async => address!(raw, uv_async_t, async_cb),
+            Notice::Poll(_) => address!(raw, uv_poll_t, poll_cb),
+            Notice::Datagrams | Notice::Undelivered => address!(raw, uv_udp_t, recv_cb),
+            Notice::FileNews => address!(raw, uv_fs_event_t, cb),
+            Notice::FilePolled => address!(raw, uv_fs_poll_t, poll_ctx),
+            Notice::Signal(_) => address!(raw, uv_signal_t, signal_cb),
+            Notice::Exit(_) => address!(raw, uv_process_t, exit_cb),
+            Notice::Connection(_) => address!(raw, uv_stream_t, connection_cb),
+            Notice::Readable => address!(raw, uv_stream_t, read_cb),
+            Notice::Shed(_) | Notice::Writable | Notice::FileDue => 0,
+        }
+    };
+    call(handle_kind(handle), callback)
+}
+
+/// One `uv_run`, while diagnostics are on.
+pub(crate) struct Observed {
+    loop_: *mut uv_loop_t,
+    probe: Rc<Probe>,
+    outer: Option<Interrupted>,
+}
+
+impl Observed {
+    /// The loop must outlive the result, though it may be closed.
+    #[cold]
+    #[inline(never)]
+    pub unsafe fn start(loop_: *mut uv_loop_t) -> Option<Box<Observed>> {
+        // SAFETY: the caller vouches for the loop, and holds no core.
+        let probe = unsafe { core(loop_) }.ok()?.probe()?;
+        Some(Box::new(Observed { loop_, outer: Some(probe.enter()), probe }))
+    }
+
+    fn polls(&self) -> u64 {
+        // SAFETY: the promise of `start`'s caller.
+        unsafe { core(self.loop_) }.map_or(0, |core| core.metrics().turns)
+    }
+
+    /// Hears of an event that is about to be dispatched, and gives it back.
+    #[cold]
+    #[inline(never)]
+    pub unsafe fn before(&self, phase: Phase, event: Event<C>) -> Event<C> {
+        // SAFETY: the event is the core's, so its handle or request is in place.
+        unsafe {
+            let request = |req: *mut uv_req_t| (of_request(req), req.addr());
+            let (call, ended) = match &event {
+                Event::Handle(handle, notice) => (of_notice(*handle, notice), 0),
+                Event::Connected(connect, _) => request(connect.cast()),
+                Event::Written(write) => request(write.0.as_ptr().cast()),
+                Event::Sent(send) => request(send.0.as_ptr().cast()),
+                Event::ShutDown(shutdown, _) => request(shutdown.cast()),
+                Event::Job(job, _) => request(job.request),
+                Event::Closed(handle) => {
+                    let raw = handle.as_ptr::<uv_handle_t>();
+                    (call(handle_kind(*handle), address!(raw, uv_handle_t, close_cb)), raw.addr())
+                }
+            };
+            inner(self.loop_).into_iter().for_each(|inner| inner.ledger.forget(ended));
+            self.probe.call(Some(phase), self.polls(), call);
+        }
+        event
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn after(&self) {
+        self.probe.end();
+    }
+}
+
+impl Drop for Observed {
+    #[cold]
+    #[inline(never)]
+    fn drop(&mut self) {
+        self.probe.leave(self.polls(), self.outer.take());
+    }
+}

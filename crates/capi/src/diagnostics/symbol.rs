@@ -1,0 +1,82 @@
+//! Naming an address in the program's code.
+//!
+//! `dladdr` takes the loader's lock, which a stalled thread may hold, and knows only exported
+//! symbols. So this asks the kernel what is mapped, and reads that file's own tables.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use object::read::elf::NativeElfFile;
+use object::{Object, ObjectSegment, ObjectSymbol, ReadCache};
+
+/// Where an address is.
+pub(crate) struct Place {
+    pub object: PathBuf,
+    /// The address as the object's own tables have it, which is what `addr2line` takes.
+    offset: u64,
+    /// The function's name, mangled.
+    pub symbol: Option<String>,
+}
+
+/// The file that is mapped at `address`, and the position in it.
+fn mapping(address: u64) -> Option<(PathBuf, u64)> {
+    let hex = |text: &str| u64::from_str_radix(text, 16).ok();
+    fs::read("/proc/self/maps").ok()?.split(|&byte| byte == b'\n').find_map(|line| {
+        let (fields, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);
+        let mut fields = str::from_utf8(fields).ok()?.split([' ', '-']).filter(|it| !it.is_empty());
+        let range = hex(fields.next()?)?..hex(fields.next()?)?;
+        // The permissions have dashes in them, and no number has fewer than eight digits.
+        let position = hex(fields.find(|field| field.len() >= 8)?)?;
+        let found = || (OsStr::from_bytes(path).into(), address - range.start + position);
+        range.contains(&address).then(found)
+    })
+}
+
+impl Place {
+    pub fn of(address: usize) -> Option<Place> {
+        let (object, position) = mapping(address as u64)?;
+        let look_up = || {
+            let data = ReadCache::new(File::open(&object).ok()?);
+            let elf = NativeElfFile::parse(&data).ok()?;
+            let offset = elf.segments().find_map(|segment| {
+                let (start, size) = segment.file_range();
+                Some(position.checked_sub(start).filter(|&it| it < size)? + segment.address())
+            })?;
+            let symbol = elf.symbols().chain(elf.dynamic_symbols()).find(|symbol| {
+                let inside = offset.checked_sub(symbol.address());
+                symbol.kind() == object::SymbolKind::Text
+                    && inside.is_some_and(|it| it < symbol.size())
+            });
+            Some((offset, symbol.and_then(|it| it.name().ok()).map(str::to_owned)))
+        };
+        let (offset, symbol) = look_up().unwrap_or((position, None));
+        Some(Place { object, offset, symbol })
+    }
+
+    /// Whether the function is known to be in Rust.
+    pub fn is_rust(&self) -> bool {
+        self.symbol.as_deref().is_some_and(|name| rustc_demangle::try_demangle(name).is_ok())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = self.object.file_name().unwrap_or_default().to_string_lossy();
+        // So that no file's name can pass for more of a report.
+        let place = format_args!("{}+{:#x}", file.escape_debug(), self.offset);
+        let Some(name) = &self.symbol else { return f.write_fmt(place) };
+        let rust = rustc_demangle::try_demangle(name).map(|it| format!("{it:#}")).ok();
+        let cpp = || cpp_demangle::Symbol::new(name).ok()?.demangle().ok();
+        // A C name such as `f` is also the mangling of a C++ type.
+        let plain = rust.or_else(|| name.starts_with("_Z").then(cpp)?);
+        write!(f, "{} ({place})", plain.as_ref().unwrap_or(name))
+    }
+}
+
+/// The best name that can be found for the code at `address`.
+pub(crate) fn name(address: usize) -> String {
+    Place::of(address).map_or_else(|| format!("{address:#x}"), |place| place.to_string())
+}
