@@ -43,10 +43,10 @@ struct Connection {
 #[derive(Default)]
 struct Flow {
     offered: Cell<usize>,
-    /// How many writes have yet to call back.
+    /// How many writes have been accepted, and how many of those have called back.
     writes: Cell<usize>,
-    /// How far the writes have called back, and how far with success.
     answered: Cell<usize>,
+    /// How many bytes are known to have been sent.
     confirmed: Cell<usize>,
     /// A failed write takes the error that a read would have had, and leaves the read an end.
     failed: Cell<bool>,
@@ -260,7 +260,7 @@ fn write<K: 'static>(world: &Rc<World>, side: &Side<K>, stream: &Stream<K>) {
         let length = world.magnitude(if world.one_in(30) { 18 } else { 13 }) as usize;
         let (offset, accepted) = (flow.offered.get(), stream.is_writable());
         flow.offered.set(offset + if accepted { length } else { 0 });
-        flow.writes.update(|writes| writes + usize::from(accepted));
+        let number = flow.writes.replace(flow.writes.get() + usize::from(accepted));
         let (pending, end) = (world.request_on(side), side.clone());
         let done = move |stream: &Stream<K>, written: io::Result<()>| {
             pending.complete(("written", written.is_ok()), |world| {
@@ -271,15 +271,9 @@ fn write<K: 'static>(world: &Rc<World>, side: &Side<K>, stream: &Stream<K>) {
                     );
                 }
                 let (flow, _) = end.flow(0);
-                flow.writes.update(|writes| writes - 1);
-                assert_eq!(
-                    flow.answered.replace(offset + length),
-                    offset,
-                    "a write ended out of turn"
-                );
+                assert_eq!(flow.answered.replace(number + 1), number, "a write ended out of turn");
                 match written {
-                    Ok(()) if !flow.failed.get() => flow.confirmed.set(offset + length),
-                    Ok(()) => assert_eq!(length, 0, "a write succeeded after one had failed"),
+                    Ok(()) => flow.confirmed.update(|sent| sent.max(offset + length)),
                     Err(error) => fail(world, &end, stream, &error),
                 }
             });
@@ -309,14 +303,12 @@ fn fail<K: 'static>(world: &Rc<World>, side: &Side<K>, stream: &Stream<K>, error
 
 fn try_write<K: 'static>(world: &Rc<World>, side: &Side<K>, stream: &Stream<K>) {
     let (flow, salt) = side.flow(0);
-    // The model has no place for bytes between two writes that have yet to call back.
-    while flow.writes.get() == 0 && stream.is_writable() && !world.one_in(5) {
+    while stream.is_writable() && !world.one_in(5) {
         let bytes = pattern(salt, flow.offered.get(), world.magnitude(11) as usize);
         match stream.try_write(bytes) {
             Ok(count) => {
-                for total in [&flow.offered, &flow.answered, &flow.confirmed] {
-                    total.update(|total| total + count);
-                }
+                flow.offered.update(|offered| offered + count);
+                flow.confirmed.set(flow.offered.get());
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             Err(error) => fail(world, side, stream, &error),
@@ -329,7 +321,7 @@ fn shut_down<K: 'static>(world: &Rc<World>, side: &Side<K>, stream: &Stream<K>) 
     stream.shutdown(move |stream, ended| {
         pending.complete(("shut down", ended.is_ok()), |world| {
             let (flow, _) = end.flow(0);
-            assert!(!accepted || flow.writes.get() == 0, "a shutdown overtook a write");
+            assert!(!accepted || flow.answered == flow.writes, "a shutdown overtook a write");
             match ended {
                 Ok(()) => assert!(accepted, "a stream that was not writable was shut down"),
                 // A pipe can only be closed.
