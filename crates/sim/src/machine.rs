@@ -116,7 +116,9 @@ impl Machine {
         if kernel.open_descriptors() > 0 {
             kernel.object("left descriptors open when it was dropped");
         }
-        kernel.breach.take().into_iter().for_each(|breach| fail(breach));
+        if let Some(breach) = kernel.breach.take() {
+            fail(breach);
+        }
     }
 
     /// Lets all that is due by `limit` happen.
@@ -153,7 +155,9 @@ impl Machine {
     /// Counts a poll against the limit, and fails the run if there is cause.
     fn begin_poll(&self) {
         let mut kernel = self.kernel();
-        kernel.breach.take().into_iter().for_each(|breach| fail(breach));
+        if let Some(breach) = kernel.breach.take() {
+            fail(breach);
+        }
         kernel.poller.polls += 1;
         let limit = kernel.dice.settings.max_polls;
         if kernel.poller.polls > limit {
