@@ -55,6 +55,7 @@ impl UdpOptions {
     }
 
     /// As [`UdpSocket::bind`], with these options.
+    #[track_caller]
     pub fn bind(&self, lp: &Loop, address: impl Into<SocketAddr>) -> io::Result<UdpSocket> {
         let address = address.into();
         let socket = UdpSocket::new(lp, |udp| udp.bind(&address.into(), self.0));

@@ -1,0 +1,111 @@
+//! The command line.
+
+use std::ffi::{CString, OsStr, OsString, c_int};
+use std::num::NonZeroU64;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{self, PathBuf};
+use std::{env, io, ptr};
+
+use anyhow::Result;
+use clap::Parser;
+use uvrs_core::diagnostics::Trace;
+
+use crate::library::Library;
+use crate::verdict::{Outlook, Verdict};
+
+/// As `env` and the shells have them.
+const FAILED: c_int = 125;
+const CANNOT_RUN: c_int = 126;
+const NOT_FOUND: c_int = 127;
+
+/// Runs programs on uvrs in place of libuv.
+#[derive(Parser)]
+#[command(name = "uvrs", version)]
+enum Command {
+    /// Run a program on uvrs, with its own standard streams, signals and exit status.
+    Run(Run),
+    /// Say whether a program can be run on uvrs, without running it. The status is 0 if so.
+    Check {
+        /// A path, or a name to find in PATH.
+        program: OsString,
+    },
+}
+
+#[derive(clap::Args)]
+struct Run {
+    /// Write a trace that Perfetto opens. Child processes write theirs beside it.
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Report each callback that holds a loop for this many milliseconds.
+    #[arg(long, value_name = "MS")]
+    stalls: Option<NonZeroU64>,
+    /// Print each loop's delay, its utilisation and what keeps it alive, this often.
+    #[arg(long, value_name = "MS")]
+    report: Option<NonZeroU64>,
+    /// Run the program without checking it, for the sake of those that it starts.
+    #[arg(long)]
+    unchecked: bool,
+    /// The program and its arguments.
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    words: Vec<OsString>,
+}
+
+pub fn run() -> c_int {
+    let (outcome, failure) = match Command::parse() {
+        Command::Run(options) => (options.run(), FAILED),
+        Command::Check { program } => (check(&program), 2),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("uvrs: {error:#}");
+        failure
+    })
+}
+
+fn check(program: &OsStr) -> Result<c_int> {
+    let verdict = Verdict::on(program, &Library::find()?)?;
+    println!("{verdict}");
+    Ok((verdict.outlook() != Outlook::Certain).into())
+}
+
+impl Run {
+    /// Returns only if the program has not been started.
+    fn run(&self) -> Result<c_int> {
+        let library = Library::find()?;
+        // A program that cannot be examined may still run, and if not, `exec` has the reason.
+        if !self.unchecked
+            && let Ok(verdict) = Verdict::on(&self.words[0], &library)
+            && verdict.outlook() != Outlook::Certain
+        {
+            eprintln!("uvrs: {verdict}");
+            if verdict.outlook() == Outlook::Hopeless {
+                eprintln!("To run it all the same, add --unchecked.");
+                return Ok(FAILED);
+            }
+        }
+        let mut variables = vec![("LD_PRELOAD", library.preload(env::var_os("LD_PRELOAD"))?)];
+        if let Some(trace) = &self.trace {
+            Trace::prepare(trace)?;
+            variables.push(("UVRS_TRACE", path::absolute(trace)?.into()));
+        }
+        for (name, millis) in [("UVRS_STALLS", self.stalls), ("UVRS_REPORT", self.report)] {
+            variables.extend(millis.map(|millis| (name, millis.to_string().into())));
+        }
+        for (name, value) in variables {
+            // SAFETY: this is the only thread.
+            unsafe { env::set_var(name, value) };
+        }
+        let error = exec(&self.words)?;
+        eprintln!("uvrs: cannot run {:?}: {error}", self.words[0]);
+        Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN })
+    }
+}
+
+/// Unlike the standard library's, this leaves `SIGPIPE` as it was inherited.
+fn exec(words: &[OsString]) -> Result<io::Error> {
+    let words = words.iter().map(|word| CString::new(word.as_bytes()));
+    let words = words.collect::<Result<Vec<_>, _>>()?;
+    let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
+    // SAFETY: these are strings, and a null ends the list.
+    unsafe { libc::execvp(pointers[0], pointers.as_ptr()) };
+    Ok(io::Error::last_os_error())
+}

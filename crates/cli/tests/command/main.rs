@@ -1,0 +1,9 @@
+//! The `uvrs` command, and the diagnostics that it switches on in C programs.
+
+#![cfg(target_os = "linux")]
+
+mod check;
+mod diagnostics;
+mod run;
+mod rust;
+mod tree;
