@@ -70,7 +70,7 @@ pub fn a_job_ends_a_wait_that_has_no_timeout(lp: &Loop) {
 pub fn a_loop_that_never_sleeps_still_gets_timers_and_jobs(lp: &Loop) {
     let [log, timer, job, idle] = Log::shared();
     lp.set_timeout(Duration::from_millis(2), move |_| timer.push(()));
-    lp.queue_work(|| {}, move |_, result| job.push(result.unwrap()));
+    lp.queue_work(|| {}, move |_, result| result.map(|()| job.push(())).unwrap());
     Hook::idle(lp, move |hook| {
         if idle.len() == 2 {
             hook.stop();

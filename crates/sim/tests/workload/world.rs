@@ -267,7 +267,9 @@ impl World {
             1 | 2 => _ = self.lp.run_nowait(),
             _ => _ = self.lp.run_once(),
         }));
-        outcome.err().filter(|payload| !payload.is::<Upset>()).map(resume_unwind);
+        if let Some(payload) = outcome.err().filter(|payload| !payload.is::<Upset>()) {
+            resume_unwind(payload);
+        }
     }
 
     pub fn run_out(&self) {
