@@ -1,14 +1,12 @@
 //! Sockets, pipes and files from tasks.
 
-use std::collections::HashSet;
 use std::io::{ErrorKind, SeekFrom};
 use std::net::SocketAddr;
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use futures_lite::future::{poll_once, zip};
 use uvrs::fs::{self, AsyncDir, AsyncFile};
-use uvrs::net::{PerCore, Pipe, TcpListener, TcpStream};
+use uvrs::net::{Pipe, TcpListener, TcpStream};
 use uvrs::prelude::*;
 use uvrs::task::yield_now;
 use uvrs::time::timeout;
@@ -156,7 +154,11 @@ fn a_stream_that_nobody_reads_neither_spins_nor_keeps_the_loop_alive() {
 }
 
 #[test]
+#[cfg(unix)]
 fn every_loop_of_a_server_gets_connections() {
+    use std::collections::HashSet;
+    use std::num::NonZeroUsize;
+    use uvrs::net::PerCore;
     let (three, options) = (NonZeroUsize::new(3).unwrap(), TcpOptions::new());
     let server = PerCore::start_with(([127, 0, 0, 1], 0), three, &options, async |listener| {
         let thread = std::thread::current();
@@ -175,7 +177,9 @@ fn every_loop_of_a_server_gets_connections() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_server_reports_a_taken_port_and_the_failure_of_one_loop() {
+    use uvrs::net::PerCore;
     let taken = std::net::TcpListener::bind(ANY_PORT).unwrap();
     let refused = PerCore::start(taken.local_addr().unwrap(), async |_| Ok(()));
     assert_eq!(refused.unwrap_err().kind(), ErrorKind::AddrInUse);

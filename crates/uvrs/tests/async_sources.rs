@@ -91,13 +91,12 @@ fn a_wait_can_be_dropped_and_a_dropped_child_leaves_no_handle() {
 }
 
 #[test]
-#[cfg(unix)]
 fn a_signal_that_comes_between_waits_is_kept() {
     use uvrs::signal::{SignalKind, signal};
     block_on(async {
-        let [mut early, mut late] = [(); 2].map(|()| signal(SignalKind::USER1).unwrap());
+        let [mut early, mut late] = [(); 2].map(|()| signal(SignalKind::HANGUP).unwrap());
         assert!(poll_once(late.next()).await.is_none());
-        SignalKind::USER1.send_to(std::process::id()).unwrap();
+        SignalKind::HANGUP.send_to(std::process::id()).unwrap();
         early.next().await.unwrap();
         yield_now().await;
         assert_eq!(poll_once(late.next()).await, Some(Some(())));
@@ -123,7 +122,6 @@ fn changes_wait_for_the_task_and_end_with_their_handle() {
 }
 
 #[test]
-#[cfg(unix)]
 fn an_inherited_stream_is_read_without_blocking_the_loop() {
     use std::io::{Seek, Write};
     use uvrs::StdStream;

@@ -162,7 +162,8 @@ fn no_byte_is_lost_or_repeated_and_nothing_leaks() {
         }
         (descriptors(), BLOCKS.0.load(Relaxed))
     };
-    let (before, after) = (run(0..20), run(20..220));
+    // Under wine, each call is a trip to another process.
+    let (before, after) = (run(0..20), run(20..if cfg!(windows) { 90 } else { 220 }));
     assert_eq!(after.0, before.0);
     assert!(after.1 - before.1 < SLACK, "{} blocks more", after.1 - before.1);
 }

@@ -2,7 +2,11 @@
 
 use std::cell::RefCell;
 use std::fs::OpenOptions;
-use std::io::{self, Read, SeekFrom};
+use std::io::{self, Read, SeekFrom, Write};
+#[cfg(unix)]
+use std::os::fd::OwnedFd as Owned;
+#[cfg(windows)]
+use std::os::windows::io::OwnedHandle as Owned;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
@@ -109,6 +113,8 @@ fn folders_are_listed_in_order_or_read_in_batches() {
     wait!(lp, lp.fs(), create_dir(top.join("a"))).unwrap();
     let file = wait!(lp, lp.fs(), create_temp_file(top.join("c"))).unwrap();
     wait!(lp, lp.fs(), rename(file.path(), top.join("c"))).unwrap();
+    // An open file can keep its folder from being removed on Windows.
+    drop(file);
 
     let entries = wait!(lp, lp.fs(), read_dir(&top)).unwrap();
     assert_eq!(entries.iter().map(|entry| &entry.name).collect::<Vec<_>>(), ["a", "b", "c"]);
@@ -157,20 +163,90 @@ fn a_read_that_no_one_received_is_not_lost() {
     assert_eq!(io::read_to_string(other).unwrap(), "cdef");
 }
 
+fn adopt(lp: &Loop, end: impl Into<Owned>) -> File {
+    File::from_std(lp, end.into().into())
+}
+
+#[test]
+fn dropping_a_file_closes_it_after_its_writes() {
+    let (lp, (reader, writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
+    adopt(&lp, writer).write("last words", |_, result| result.unwrap());
+    lp.run();
+    assert_eq!(io::read_to_string(reader).unwrap(), "last words");
+}
+
+#[test]
+fn a_dropped_loop_still_writes_all_that_was_not_cancelled_and_then_closes() {
+    let (lp, (mut reader, writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
+    let file = adopt(&lp, writer);
+    // More than the pipe holds, so that the rest have to wait.
+    let mut expected = vec![b'.'; 1 << 20];
+    file.write(expected.clone(), |_, _| unreachable!());
+    let mut cancelled = 0;
+    for number in 0..1000 {
+        let line = format!("{number}\n");
+        let request = file.write(line.clone(), |_, _| unreachable!());
+        if number % 3 == 0 && request.cancel() {
+            cancelled += 1;
+        } else {
+            expected.extend(line.bytes());
+        }
+    }
+    drop((lp, file));
+    let mut written = Vec::new();
+    reader.read_to_end(&mut written).unwrap();
+    assert!(cancelled > 0 && written == expected);
+}
+
+#[test]
+fn a_cancelled_read_takes_nothing() {
+    let (lp, (reader, mut writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
+    let file = adopt(&lp, reader);
+    let got = Rc::new(RefCell::new(Vec::new()));
+    // More than the pool has threads, so that the last are certain to be queued.
+    let reads: Vec<_> = (0..200)
+        .map(|_| {
+            let got = got.clone();
+            file.read(1, move |_, result| match result {
+                Ok(bytes) => got.borrow_mut().extend(bytes),
+                Err(error) => assert_eq!(error.code(), Some(Code::ECANCELED)),
+            })
+        })
+        .collect();
+    let started = reads.into_iter().rev().filter(|read| !read.cancel()).count();
+    writer.write_all(&[7; 200]).unwrap();
+    lp.run();
+    assert_eq!(got.borrow().len(), started);
+    assert_eq!(wait!(lp, file, read(999)).unwrap().len(), 200 - started);
+}
+
+#[test]
+fn a_long_path_in_any_script_works_like_a_short_one() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let deep = folder.path().join(["папка 文件夹 📁"; 25].join("/"));
+    let [path, copy, link] = ["é", "copy", "link"].map(|name| deep.join(name));
+    wait!(lp, lp.fs(), create_dir_all(&deep)).unwrap();
+    wait!(lp, lp.fs(), write(&path, "text")).unwrap();
+    wait!(lp, lp.fs(), copy(&path, &copy)).unwrap();
+    wait!(lp, lp.fs(), hard_link(&copy, &link)).unwrap();
+    assert_eq!(wait!(lp, lp.fs(), read(&link)).unwrap(), b"text");
+    assert_eq!(wait!(lp, lp.fs(), stat(&link)).unwrap().nlink, 2);
+    assert_eq!(wait!(lp, lp.fs(), read_dir(&deep)).unwrap()[2].name, "é");
+    assert_eq!(code(wait!(lp, lp.fs(), read(&deep))), Code::EISDIR);
+    wait!(lp, lp.fs(), set_permissions(&path, 0o444)).unwrap();
+    assert_eq!(wait!(lp, lp.fs(), stat(&path)).unwrap().permissions(), 0o444);
+    wait!(lp, lp.fs(), set_permissions(&path, 0o666)).unwrap();
+    wait!(lp, lp.fs(), remove_file(&path)).unwrap();
+}
+
 #[cfg(unix)]
 mod unix {
     use std::ffi::OsStr;
-    use std::io::Write;
-    use std::os::fd::OwnedFd;
     use std::os::unix::ffi::OsStrExt;
 
     use uvrs::fs::LinkKind;
 
     use super::*;
-
-    fn adopt(lp: &Loop, end: impl Into<OwnedFd>) -> File {
-        File::from_std(lp, end.into().into())
-    }
 
     #[test]
     fn links_are_followed_or_not_as_asked() {
@@ -204,59 +280,6 @@ mod unix {
         file.write("0123456789", |_, result| result.unwrap());
         assert_eq!(wait!(lp, file, send_to(writer, 7, usize::MAX)).unwrap(), 3);
         assert_eq!(io::read_to_string(reader).unwrap(), "789");
-    }
-
-    #[test]
-    fn dropping_a_file_closes_it_after_its_writes() {
-        let (lp, (reader, writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
-        adopt(&lp, writer).write("last words", |_, result| result.unwrap());
-        lp.run();
-        assert_eq!(io::read_to_string(reader).unwrap(), "last words");
-    }
-
-    #[test]
-    fn a_dropped_loop_still_writes_all_that_was_not_cancelled_and_then_closes() {
-        let (lp, (mut reader, writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
-        let file = adopt(&lp, writer);
-        // More than the pipe holds, so that the rest have to wait.
-        let mut expected = vec![b'.'; 1 << 20];
-        file.write(expected.clone(), |_, _| unreachable!());
-        let mut cancelled = 0;
-        for number in 0..1000 {
-            let line = format!("{number}\n");
-            let request = file.write(line.clone(), |_, _| unreachable!());
-            if number % 3 == 0 && request.cancel() {
-                cancelled += 1;
-            } else {
-                expected.extend(line.bytes());
-            }
-        }
-        drop((lp, file));
-        let mut written = Vec::new();
-        reader.read_to_end(&mut written).unwrap();
-        assert!(cancelled > 0 && written == expected);
-    }
-
-    #[test]
-    fn a_cancelled_read_takes_nothing() {
-        let (lp, (reader, mut writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
-        let file = adopt(&lp, reader);
-        let got = Rc::new(RefCell::new(Vec::new()));
-        // More than the pool has threads, so that the last are certain to be queued.
-        let reads: Vec<_> = (0..200)
-            .map(|_| {
-                let got = got.clone();
-                file.read(1, move |_, result| match result {
-                    Ok(bytes) => got.borrow_mut().extend(bytes),
-                    Err(error) => assert_eq!(error.code(), Some(Code::ECANCELED)),
-                })
-            })
-            .collect();
-        let started = reads.into_iter().rev().filter(|read| !read.cancel()).count();
-        writer.write_all(&[7; 200]).unwrap();
-        lp.run();
-        assert_eq!(got.borrow().len(), started);
-        assert_eq!(wait!(lp, file, read(999)).unwrap().len(), 200 - started);
     }
 
     #[test]

@@ -39,7 +39,10 @@ fn an_interface_is_found_by_name_and_by_number() {
 #[test]
 fn errors_name_what_was_not_found() {
     let error = os::user(2_000_000_123).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::NotFound);
+    assert_eq!(
+        error.kind(),
+        if cfg!(windows) { ErrorKind::Unsupported } else { ErrorKind::NotFound }
+    );
     assert!(error.to_string().contains("user 2000000123"), "{error}");
     let error = os::interface_index("no\0such").unwrap_err();
     assert!(error.to_string().contains(r#""no\0such""#), "{error}");

@@ -1,7 +1,7 @@
 //! Sending files to streams.
 
 use std::cell::RefCell;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -114,6 +114,7 @@ fn a_write_waits_for_a_file_whose_future_was_dropped() {
 #[test]
 #[cfg(unix)]
 fn a_peer_that_has_gone_is_an_error_and_no_signal() {
+    use std::io::ErrorKind;
     // SAFETY: this only restores the default, under which the signal would end the process.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     block_on(async {

@@ -1,7 +1,5 @@
 //! Signals. They belong to the whole process, so each test has its own.
 
-#![cfg(unix)]
-
 use std::sync::{Barrier, mpsc};
 
 use uvrs::{Code, ErrorExt, Loop, Signal, SignalKind};
@@ -22,14 +20,14 @@ fn every_handle_on_every_loop_hears_a_signal() {
                         sender.send(()).unwrap();
                         signal.stop();
                     };
-                    Signal::new(&lp).start(SignalKind::USER1, on_signal).unwrap();
+                    Signal::new(&lp).start(SignalKind::HANGUP, on_signal).unwrap();
                 }
                 ready.wait();
                 lp.run();
             });
         }
         ready.wait();
-        send(SignalKind::USER1);
+        send(SignalKind::HANGUP);
     });
     assert_eq!(heard.try_iter().count(), 6);
 }
@@ -39,17 +37,18 @@ fn a_one_shot_handle_can_start_again_and_then_closes() {
     let (lp, (sender, heard)) = (Loop::new().unwrap(), mpsc::channel());
     let again = move |signal: &Signal| {
         assert!(!signal.is_active());
-        signal.start_once(SignalKind::USER2, move |_| sender.send(()).unwrap()).unwrap();
-        send(SignalKind::USER2);
+        signal.start_once(SignalKind::TERMINATE, move |_| sender.send(()).unwrap()).unwrap();
+        send(SignalKind::TERMINATE);
     };
-    Signal::new(&lp).start_once(SignalKind::USER2, again).unwrap();
-    send(SignalKind::USER2);
+    Signal::new(&lp).start_once(SignalKind::TERMINATE, again).unwrap();
+    send(SignalKind::TERMINATE);
     lp.run();
     assert_eq!(heard.try_iter().count(), 1);
     assert_eq!(lp.handles(), []);
 }
 
 #[test]
+#[cfg(unix)]
 fn a_signal_that_was_ignored_is_ignored_again_once_the_loop_is_dropped() {
     let lp = Loop::new().unwrap();
     Signal::new(&lp).start(SignalKind::PIPE, |_| {}).unwrap();

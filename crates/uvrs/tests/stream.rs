@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::rc::Rc;
 
-use uvrs::{Code, ErrorExt, Loop, Pipe, PipeListener, Stream, TcpListener, TcpOptions, TcpStream};
+use uvrs::{Code, ErrorExt, Loop, Pipe, PipeListener, Stream, TcpListener, TcpStream};
 
 const ANY_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
 
@@ -192,6 +192,7 @@ fn a_backlog_is_accepted_in_bounded_batches() {
 #[test]
 #[cfg(target_os = "linux")]
 fn listeners_can_share_a_port() {
+    use uvrs::TcpOptions;
     let lp = Loop::new().unwrap();
     let first = TcpOptions::new().reuse_port(true).listen(&lp, ANY_PORT).unwrap();
     let address = first.local_addr().unwrap();
@@ -260,4 +261,73 @@ fn a_panic_in_one_close_callback_does_not_lose_the_next() {
     assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| lp.run())).is_err());
     lp.run();
     assert!(called.get());
+}
+
+#[test]
+fn a_local_name_that_is_taken_is_refused() {
+    let (lp, folder) = (Loop::new().unwrap(), tempfile::tempdir().unwrap());
+    let bind = || PipeListener::bind(&lp, folder.path().join("socket"));
+    let _first = bind().unwrap();
+    assert_eq!(bind().unwrap_err().kind(), ErrorKind::AddrInUse);
+}
+
+#[test]
+fn more_local_clients_than_wait_at_once_are_each_answered_after_their_shutdown() {
+    let (lp, folder) = (Loop::new().unwrap(), tempfile::tempdir().unwrap());
+    let (path, answers) = (folder.path().join("é socket"), Log::default());
+    let listener = PipeListener::bind(&lp, &path).unwrap();
+    listener.open_to_all(true, true).unwrap();
+    for _ in 0..12 {
+        let answers = answers.clone();
+        Pipe::connect(&lp, &path, move |_, client| {
+            let client = client.unwrap();
+            client.write("question", |_, written| written.unwrap());
+            client.shutdown(|_, ended| ended.unwrap());
+            answers.borrow_mut().push(collect(&client));
+        });
+    }
+    let mut accepted = 0;
+    let serve = move |listener: &PipeListener, client: std::io::Result<Pipe>| {
+        let answer = |client: &Pipe, read: std::io::Result<&[u8]>| {
+            if read.unwrap().is_empty() {
+                client.write("answer", |client, _| client.close());
+            }
+        };
+        client.unwrap().read_start(answer).unwrap();
+        accepted += 1;
+        if accepted == 12 {
+            listener.close();
+        }
+    };
+    listener.start(serve).unwrap();
+    lp.run();
+    assert!(answers.take().iter().map(|it| it.take().unwrap()).eq([b"answer"; 12]));
+}
+
+#[test]
+fn sockets_of_the_standard_library_can_be_taken_over_or_polled() {
+    let (lp, listener) = (Loop::new().unwrap(), std::net::TcpListener::bind(ANY_PORT).unwrap());
+    let dial = || std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let (adopted, mut polled) = (TcpStream::from_std(&lp, dial()).unwrap(), dial());
+    let (received, mut left) = (collect(&adopted), 2);
+    let greet = move |listener: &TcpListener, client: std::io::Result<TcpStream>| {
+        client.unwrap().write("hi", |_, written| written.unwrap());
+        left -= 1;
+        if left == 0 {
+            listener.close();
+        }
+    };
+    TcpListener::from_std(&lp, listener).unwrap().start(greet).unwrap();
+    let (poll, log) = (uvrs::FdPoll::new(&lp, &polled).unwrap(), Log::default());
+    let counts = log.clone();
+    // A byte at a time: what is left must be reported again.
+    let on_ready = move |poll: &uvrs::FdPoll, _| {
+        counts.borrow_mut().push(polled.read(&mut [0]).unwrap());
+        if counts.borrow().last() == Some(&0) {
+            poll.close();
+        }
+    };
+    poll.start(uvrs::Interest::READABLE, on_ready).unwrap();
+    lp.run();
+    assert_eq!((received.take().unwrap(), log.take()), (b"hi".to_vec(), vec![1, 1, 0]));
 }

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::rc::Rc;
 
-use uvrs::udp::{Ecn, MulticastInterface, Transmit, UdpOptions};
-use uvrs::{Code, ErrorExt, Loop, Pipe, Received, UdpSocket};
+use uvrs::udp::{Ecn, Transmit};
+use uvrs::{Code, ErrorExt, Loop, UdpSocket};
 
 const HERE: Ipv4Addr = Ipv4Addr::LOCALHOST;
 
@@ -34,6 +34,7 @@ fn receive(socket: &UdpSocket, count: usize) -> (Vec<(Vec<u8>, Ecn)>, usize) {
     heard.take()
 }
 
+#[cfg(target_os = "linux")]
 fn first_error(socket: &UdpSocket) -> io::Error {
     let error = Rc::new(RefCell::new(None));
     let record = error.clone();
@@ -79,7 +80,9 @@ fn a_burst_travels_as_one_when_both_ends_offload() -> io::Result<()> {
 }
 
 #[test]
+#[cfg(unix)]
 fn each_datagram_keeps_its_congestion_mark() -> io::Result<()> {
+    use std::net::Ipv6Addr;
     let lp = Loop::new()?;
     let marks = [Ecn::Ect0, Ecn::Ect0, Ecn::Ect0, Ecn::NotEct, Ecn::Ce, Ecn::Ect1];
     let others = [Ipv6Addr::LOCALHOST, HERE.to_ipv6_mapped()].map(|ip| pair(&lp, ip).ok());
@@ -155,6 +158,7 @@ fn errors_name_the_address() -> io::Result<()> {
 #[cfg(target_os = "linux")]
 #[test]
 fn an_undelivered_datagram_is_reported_once_with_its_destination() -> io::Result<()> {
+    use uvrs::udp::UdpOptions;
     let lp = Loop::new()?;
     let (_, aloof, target) = pair(&lp, HERE)?;
     aloof.connect(target)?;
@@ -171,6 +175,7 @@ fn an_undelivered_datagram_is_reported_once_with_its_destination() -> io::Result
 #[cfg(target_os = "linux")]
 #[test]
 fn a_member_hears_its_group_on_the_loopback_interface() -> io::Result<()> {
+    use uvrs::udp::MulticastInterface;
     let (lp, group) = (Loop::new()?, Ipv4Addr::new(239, 255, 77, 2));
     let (sender, member) = (UdpSocket::bind(&lp, (HERE, 0))?, UdpSocket::bind(&lp, (group, 0))?);
     let loopback = MulticastInterface::Address(HERE);
@@ -187,6 +192,8 @@ fn a_member_hears_its_group_on_the_loopback_interface() -> io::Result<()> {
 #[cfg(unix)]
 #[test]
 fn a_socket_can_be_passed_over_a_pipe() -> io::Result<()> {
+    use uvrs::Pipe;
+    use uvrs::Received;
     let lp = Loop::new()?;
     let ((near, far), (sender, original, target)) = (Pipe::duplex(&lp)?, pair(&lp, HERE)?);
     near.enable_ipc().and(far.enable_ipc())?;

@@ -5,12 +5,13 @@ use std::rc::Rc;
 use std::time::Duration;
 use std::{fs, io};
 
-use uvrs::watch::FsEvent::{Modified, Renamed};
+use uvrs::watch::FsEvent::Modified;
 use uvrs::{FsPoll, FsWatcher, Loop};
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_tree_and_a_folder_in_it_each_hear_their_own_paths() -> io::Result<()> {
+    use uvrs::watch::FsEvent::Renamed;
     let (lp, top) = (Loop::new()?, tempfile::tempdir()?);
     let inner = top.path().join("né w");
     fs::create_dir(&inner)?;
@@ -71,5 +72,30 @@ fn polling_tells_of_a_missing_file_and_then_of_its_coming() -> io::Result<()> {
     })?;
     lp.run();
     assert_eq!(heard.take(), [Err(io::ErrorKind::NotFound), Ok((None, 3))]);
+    Ok(())
+}
+
+#[test]
+fn a_file_its_folder_and_a_tree_each_hear_of_a_write() -> io::Result<()> {
+    let (lp, top) = (Loop::new()?, tempfile::tempdir()?);
+    let path = top.path().join("né w");
+    fs::write(&path, "")?;
+    let heard = Rc::new(RefCell::new(Vec::new()));
+    let until_modified = || {
+        let heard = heard.clone();
+        move |watcher: &FsWatcher, event: io::Result<_>| {
+            if let event @ Modified(_) = event.unwrap() {
+                heard.borrow_mut().push(event);
+                watcher.close();
+            }
+        }
+    };
+    FsWatcher::new(&lp, &path, until_modified())?;
+    FsWatcher::new(&lp, &top, until_modified())?;
+    FsWatcher::recursive(&lp, &top, until_modified())?;
+    fs::write(&path, "text")?;
+    lp.run();
+    assert_eq!(heard.borrow().len(), 3);
+    assert!(heard.borrow().iter().filter(|&it| *it == Modified("né w".into())).count() >= 2);
     Ok(())
 }

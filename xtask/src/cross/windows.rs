@@ -3,18 +3,33 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
+use super::clippy::PACKAGES;
 use super::debian;
 use super::sysroot::{Depth, Sysroot};
 use crate::{isolation, workspace};
 
 const TRIPLE: &str = "x86_64-pc-windows-gnu";
 const WINE: &str = "/usr/lib/wine/wine64";
-/// The C interface is for Linux only.
-const PACKAGES: &[&str] = &["--workspace", "--exclude=uvrs-capi", "--exclude=xtask"];
-const LIMIT: Duration = Duration::from_secs(600);
+const LIMIT: Duration = Duration::from_secs(1200);
+
+/// Why wine 8 cannot pass some tests, and those tests. A plain Winsock program meets the same.
+const GAPS: &[(&str, &[&str])] = &[
+    (
+        "a reset reaches the reader as an ordinary end",
+        &["a_reset_reaches_the_peer_as_an_error", "kernel::a_reset_is_an_error_to_the_reader"],
+    ),
+    (
+        "a refused datagram neither wakes a poll nor fails a receive",
+        &[
+            "kernel::a_connected_socket_hears_that_nobody_is_there",
+            "a_receive_ends_with_a_refusal_or_with_the_closing_of_its_socket",
+        ],
+    ),
+    ("a second server can take a pipe's name", &["a_local_name_that_is_taken_is_refused"]),
+];
 
 pub fn run(sh: &Shell, cargo: &[String]) -> Result<()> {
     debian::install(sh, &["wine", "wine64", "gcc-mingw-w64-x86-64-win32", "curl"])?;
@@ -26,7 +41,33 @@ pub fn run(sh: &Shell, cargo: &[String]) -> Result<()> {
     }
     let clippy = ["--quiet", "--all-targets", "--", "-D", "warnings"];
     wine.sysroot.cargo(sh).arg("clippy").args(PACKAGES).args(clippy).run()?;
-    wine.command(sh).args(["cargo", "test", "--quiet"]).args(PACKAGES).run()?;
+    let mut skips = Vec::new();
+    for (reason, tests) in GAPS {
+        println!("Left out, because under wine {reason}: {}", tests.join(", "));
+        skips.extend(tests.iter().flat_map(|test| ["--skip", test]));
+    }
+    // This builds the examples too.
+    let test = wine.command(sh).args(["cargo", "test", "--quiet", "--no-fail-fast"]);
+    test.args(PACKAGES).arg("--").args(skips).run()?;
+    check_examples(sh, &wine)
+}
+
+/// `tour` must reach its end, and curl must get a file from `serve`.
+fn check_examples(sh: &Shell, wine: &Wine) -> Result<()> {
+    let examples = workspace::target().join(TRIPLE).join("debug/examples");
+    let tour = wine.command(sh).arg(WINE).arg(examples.join("tour.exe")).read()?;
+    ensure!(tour.contains("nothing left to wait for"), "the tour ended early:\n{tour}");
+
+    let site = tempfile::tempdir()?;
+    let page: String = (0..100_000).map(|line| format!("line {line}\n")).collect();
+    sh.write_file(site.path().join("a é.txt"), &page)?;
+    // The port is free, since the namespace is new. The server ends with wine's.
+    let script = r#""$@" 8080 >/dev/null &
+        curl --disable --silent --fail --noproxy '*' --retry 60 --retry-delay 1 --retry-connrefused \
+            http://127.0.0.1:8080/a%20%C3%A9.txt"#;
+    let serve = wine.command(sh).args(["sh", "-c", script, "sh", WINE]);
+    let fetched = serve.arg(examples.join("serve.exe")).arg(site.path()).read()?;
+    ensure!(fetched == page.trim_end(), "curl got something else than the file from `serve`");
     Ok(())
 }
 

@@ -49,7 +49,7 @@ impl Native {
 
     /// Puts a pipe that has just connected behind the reserved descriptor `fd`.
     fn install(&mut self, fd: Fd, pipe: OwnedHandle) -> Result<()> {
-        self.0.port.tie(Fd::of_handle(&pipe))?;
+        self.0.port.tie_pipe(Fd::of_handle(&pipe))?;
         let overlapped = Overlapped::new(&self.0.port, fd, Fd::of_handle(&pipe))?;
         *self.0.source(fd).ok_or(Error::EBADF)? = Source::Pipe(overlapped, Some(pipe));
         Ok(())
@@ -358,6 +358,10 @@ impl Os for Native {
     }
 
     fn shutdown(&mut self, fd: Fd) -> Result<()> {
+        // As on Unix, a pipe that runs one way is ended by closing it.
+        if self.describe(fd)?.socket.is_none() {
+            return Err(Error::ENOTSOCK);
+        }
         match self.0.stream(fd)? {
             Some(Source::Pipe(pipe, _)) => pipe.shutdown(),
             Some(Source::ThreadedPipe(_)) => Err(Error::ENOTSUP),

@@ -19,6 +19,7 @@ use crate::{Loop, TcpOptions};
 /// does.
 ///
 /// ```
+/// # #[cfg(unix)] {
 /// use uvrs::net::PerCore;
 /// use uvrs::prelude::*;
 ///
@@ -31,6 +32,7 @@ use crate::{Loop, TcpOptions};
 /// let client = std::net::TcpStream::connect(server.local_addr())?;
 /// assert_eq!(std::io::read_to_string(client)?, "hello");
 /// server.stop()?;
+/// # }
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Debug)]

@@ -144,7 +144,7 @@ impl Iocp {
             let source = match fd.object()? {
                 Object::File | Object::Socket => return Ok(None),
                 Object::Console => Source::Console(Console::new(self.port.postbox(), fd)),
-                Object::Pipe if fd.is_overlapped()? && self.port.tie(fd).is_ok() => {
+                Object::Pipe if fd.is_overlapped()? && self.port.tie_pipe(fd).is_ok() => {
                     Source::Pipe(Overlapped::new(&self.port, fd, fd)?, None)
                 }
                 Object::Pipe => Source::ThreadedPipe(Threaded::new(self.port.postbox(), fd)?),

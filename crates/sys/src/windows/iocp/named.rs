@@ -51,9 +51,9 @@ impl Listener {
     fn add_instance(&mut self) -> Result<()> {
         let pipe = self.name.serve(self.instances.is_empty(), self.audience)?;
         let fd = Fd::of_handle(&pipe);
-        self.port.tie(fd)?;
+        self.port.tie_pipe(fd)?;
         // SAFETY: the `OVERLAPPED` lasts long enough.
-        let connect = self.port.start(self.owner, fd, 0, |overlapped, _| unsafe {
+        let connect = self.port.start_on_pipe(self.owner, fd, 0, |overlapped, _| unsafe {
             ConnectNamedPipe(fd.handle(), overlapped) != 0
         });
         self.instances.push_back(Instance { connect, pipe });

@@ -152,9 +152,10 @@ impl Overlapped {
         let fd = self.fd;
         if wanted.contains(Interest::READABLE) && self.peek.is_none() && !self.ended {
             // SAFETY: no bytes are asked for.
-            self.peek = Some(self.port.start(self.owner, fd, 0, |overlapped, buffer| unsafe {
-                ReadFile(fd.handle(), buffer, 0, ptr::null_mut(), overlapped) != 0
-            }));
+            self.peek =
+                Some(self.port.start_on_pipe(self.owner, fd, 0, |overlapped, buffer| unsafe {
+                    ReadFile(fd.handle(), buffer, 0, ptr::null_mut(), overlapped) != 0
+                }));
         }
         let peeked = self.peek.take_if(|peek| peek.has_ended()).and_then(|peek| peek.outcome());
         self.ended |= peeked.is_some_and(|it| conclude_read(it, self.has_messages()) == Ok(0));
@@ -181,7 +182,7 @@ impl Overlapped {
 
     fn start_write(&self, bytes: &[u8]) -> Operation {
         // SAFETY: the buffer is as long as the bytes, and lasts long enough.
-        self.port.start(self.owner, self.fd, bytes.len(), |overlapped, buffer| unsafe {
+        self.port.start_on_pipe(self.owner, self.fd, bytes.len(), |overlapped, buffer| unsafe {
             buffer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             WriteFile(self.fd.handle(), buffer, bytes.len() as u32, ptr::null_mut(), overlapped)
                 != 0

@@ -1,7 +1,7 @@
 //! A completion port, and the operations that report to it.
 //!
 //! Invariants:
-//! - From the call that starts an operation until its packet has been taken, the kernel may write
+//! - From the call that starts an operation until it is seen to have ended, the kernel may write
 //!   to its block. The port keeps the block alive for that long, and nothing else touches it.
 //! - A packet's pointer is only ever looked up, never followed: whoever has a duplicate of one of
 //!   our handles can cause packets too.
@@ -18,11 +18,13 @@ use windows_sys::Win32::Foundation::{
     ERROR_IO_PENDING, ERROR_MORE_DATA, HANDLE, INVALID_HANDLE_VALUE, NTSTATUS, STATUS_PENDING,
     WAIT_TIMEOUT,
 };
+use windows_sys::Win32::Storage::FileSystem::SetFileCompletionNotificationModes;
 use windows_sys::Win32::System::IO::{
     CancelIoEx, CreateIoCompletionPort, GetQueuedCompletionStatusEx, OVERLAPPED, OVERLAPPED_ENTRY,
     PostQueuedCompletionStatus,
 };
 use windows_sys::Win32::System::Threading::INFINITE;
+use windows_sys::Win32::System::WindowsProgramming::FILE_SKIP_COMPLETION_PORT_ON_SUCCESS;
 
 use crate::wake::Doorbell;
 use crate::windows::error::{check, check_handle, check_number, last_number, number_of};
@@ -96,6 +98,34 @@ impl Port {
         check(
             (!unsafe { CreateIoCompletionPort(fd.handle(), self.handle(), 0, 0) }.is_null()).into(),
         )
+    }
+
+    /// As [`Port::tie`], for a pipe, whose operations are then started by [`Port::start_on_pipe`].
+    pub fn tie_pipe(&self, fd: Fd) -> Result<()> {
+        self.tie(fd)?;
+        let mode = FILE_SKIP_COMPLETION_PORT_ON_SUCCESS as u8;
+        // SAFETY: the call touches no memory.
+        check(unsafe { SetFileCompletionNotificationModes(fd.handle(), mode) })
+    }
+
+    /// As [`Port::start`], but an operation that ends during the call has no packet to wait for.
+    pub fn start_on_pipe(
+        self: &Rc<Port>,
+        owner: Fd,
+        target: Fd,
+        size: usize,
+        call: impl FnOnce(*mut OVERLAPPED, *mut u8) -> bool,
+    ) -> Operation {
+        let mut pending = false;
+        let operation = self.start(owner, target, size, |overlapped, buffer| {
+            let succeeded = call(overlapped, buffer);
+            pending = !succeeded && last_number() == ERROR_IO_PENDING;
+            succeeded
+        });
+        if !pending {
+            self.finish(operation.block.overlapped.get().addr());
+        }
+        operation
     }
 
     /// Starts an operation on `target`, which is tied to this port, on behalf of `owner`.
