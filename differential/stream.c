@@ -84,6 +84,8 @@ static void write_some(void) {
     if (request == NULL || (slot->as.handle.type == UV_TTY && is_terminal_busy())) return;
     uv_buf_t buffers[6];
     uv_stream_t* stream = &slot->as.stream;
+    /* Ours gathers what is queued into one call, so it hears later that the peer has gone. */
+    if (stream->type == UV_TCP && stream->write_queue_size > 0) return;
     unsigned count = make_buffers(slot, buffers, size_of_write(slot));
     if (one_in(4) && (slot->life == OPEN || slot != current))
       CALL(slot, uv_try_write(stream, buffers, count));
@@ -119,7 +121,9 @@ static void shut_down(void) {
   Request* request = spare();
   if (slot == NULL || request == NULL) return;
   /* libuv would report the connect before it is made, or the shutdown before the last write. */
-  if (slot->connecting || (slot == current && (slot->requests > 0 || !slot->used))) return;
+  if (slot->connecting || (slot == current && slot->requests > 0)) return;
+  /* After a failed connect it would fail a little later than ours does. */
+  if (slot == current && !is_connected(slot)) return;
   submitted(request, slot,
             CALL(slot, uv_shutdown(&request->as.shutdown, &slot->as.stream, on_shutdown)));
 }
