@@ -158,7 +158,11 @@ impl Error {
     pub fn from_os(code: i32) -> Error {
         cfg_select! {
             windows => { crate::windows::error::translate(code) }
-            _ => { Error::from_code(code.wrapping_neg()) }
+            // macOS and illumos have two numbers for this.
+            _ => {{
+                let code = if code == libc::EOPNOTSUPP { libc::ENOTSUP } else { code };
+                Error::from_code(code.wrapping_neg())
+            }}
         }
     }
 
@@ -183,6 +187,7 @@ impl Error {
         match self {
             Error::EOF => io::ErrorKind::UnexpectedEof,
             Error::EAI_NONAME | Error::EAI_NODATA => io::ErrorKind::NotFound,
+            Error::ENOTSUP => io::ErrorKind::Unsupported,
             Error::ECHARSET => io::ErrorKind::InvalidData,
             #[cfg(windows)]
             _ if self.text().is_some() => crate::windows::error::kind(self),

@@ -90,8 +90,10 @@ fn tasks_that_keep_spawning_do_not_starve_a_timer() {
     }
     block_on(async {
         again();
-        sleep(MOMENT).await;
-        assert!(turns() > 0);
+        // On a slow machine, a sleep can be over before the first turn.
+        while turns() < 2 {
+            sleep(MOMENT).await;
+        }
     });
 }
 

@@ -10,7 +10,7 @@ use std::sync::mpsc;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{self, LocalModes, Winsize};
+use rustix::termios::{self, Winsize};
 use uvrs::{Code, ErrorExt, Loop, StdStream, Tty, TtyMode, TtySize};
 
 /// The master and the slave.
@@ -26,7 +26,13 @@ fn blocks(fd: impl AsFd) -> bool {
 }
 
 fn echoes(fd: impl AsFd) -> bool {
-    termios::tcgetattr(fd).unwrap().local_modes.contains(LocalModes::ECHO)
+    // rustix asks with `TCGETS2`, which qemu-user lacks.
+    // SAFETY: the settings are all integers, and the call writes no more than them.
+    unsafe {
+        let mut settings: libc::termios = std::mem::zeroed();
+        assert_eq!(libc::tcgetattr(std::os::fd::AsRawFd::as_raw_fd(&fd.as_fd()), &mut settings), 0);
+        settings.c_lflag & libc::ECHO != 0
+    }
 }
 
 #[test]

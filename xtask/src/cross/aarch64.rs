@@ -19,7 +19,17 @@ const LINKER_VARIABLE: &str = "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER";
 const LIMIT: Duration = Duration::from_secs(900);
 
 /// The tests of what qemu-user cannot do, and what that is.
-const LEFT_OUT: &[(&str, &str)] = &[];
+const LEFT_OUT: &[(&str, &str)] = &[
+    ("a_member_hears_its_group_on_the_loopback_interface", NO_MULTICAST_INTERFACE),
+    ("udp::options_reach_the_socket_in_its_family", NO_MULTICAST_INTERFACE),
+    ("fs_poll::polling_goes_on_in_the_child_of_a_fork", NO_THREAD_AFTER_FORK),
+    ("work::a_forked_child_has_a_pool_of_its_own", NO_THREAD_AFTER_FORK),
+    ("process_title::the_title_replaces_the_command_line", "it makes up /proc/self/cmdline"),
+    ("signal::each_handle_hears_each_arrival_and_errno_is_kept", "it does not deliver SIGRTMAX"),
+    ("stream::a_burst_of_small_writes_leaves_when_its_callback_returns", "it lacks SIOCOUTQNSD"),
+];
+const NO_MULTICAST_INTERFACE: &str = "it lacks IP_MULTICAST_IF and IPV6_MULTICAST_IF";
+const NO_THREAD_AFTER_FORK: &str = "it aborts when a threaded program forks and starts a thread";
 
 /// A compiler whose programs name their loader in full. `QEMU_LD_PREFIX` would not do: a test may
 /// give a child another environment, and qemu would look for every file under the prefix first.
@@ -50,7 +60,7 @@ pub fn run(sh: &Shell, cargo: &[String]) -> Result<()> {
     test().args(["--no-fail-fast", "--tests", "--"]).args(skips).run()?;
     // libuv's header is the same text for every processor.
     test().args(["--test", "header", "layouts"]).env("UV_PREFIX", stock).run()?;
-    LEFT_OUT.iter().for_each(|(name, reason)| println!("skipped {name}: {reason}"));
+    LEFT_OUT.iter().for_each(|(name, reason)| println!("skipped {name} under qemu: {reason}"));
     Ok(())
 }
 

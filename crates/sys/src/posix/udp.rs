@@ -23,6 +23,8 @@ pub(crate) fn send(
     // tells once, and there would be no way to pass it on.
     let first = &datagrams[0];
     let (parts, mut control) = (&slices[first.slices.clone()], SendAncillaryBuffer::default());
+    // macOS refuses a message that has no slices.
+    let parts = if parts.is_empty() { &[IoSlice::new(&[])] } else { parts };
     let mut send = || {
         retry(|| match first.to {
             Some(to) => net::sendmsg_addr(fd, &to.0, parts, &mut control, NO_SIGNAL),

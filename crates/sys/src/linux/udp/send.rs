@@ -120,6 +120,7 @@ fn send_runs(
     mut datagrams: &[Outgoing<'_>],
     ceiling: usize,
 ) -> Result<usize> {
+    let nothing = [IoSlice::new(&[])];
     let mut messages = ArrayVec::<mmsghdr, MAX_SENT>::new();
     let mut counts = ArrayVec::<u8, MAX_SENT>::new();
     let mut controls = ArrayVec::<Control, { 3 * MAX_SENT }>::new();
@@ -138,6 +139,8 @@ fn send_runs(
             controls.push(Control::new(libc::IPPROTO_IPV6, libc::IPV6_TCLASS, &class));
         }
         let parts = &slices[first.slices.start..run[run.len() - 1].slices.end];
+        // qemu-user drops a message that has no slices, and says that it has gone.
+        let parts = if parts.is_empty() { &nothing } else { parts };
         // SAFETY: it is all integers and pointers.
         let mut message: mmsghdr = unsafe { zeroed() };
         let header = &mut message.msg_hdr;

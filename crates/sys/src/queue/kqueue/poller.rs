@@ -130,9 +130,8 @@ impl<K: Kqueue> KqueuePoller<K> {
         // If a change of filters fails, the descriptor has been closed, and has no more events.
         let events = match event.filter {
             Filter::Timer => return look(fd, slot.wanted),
-            Filter::Except if event.fflags == note::OOB && event.data > 0 || !ended => {
-                return Interest::PRIORITIZED;
-            }
+            Filter::Except if event.fflags == note::OOB => return Interest::PRIORITIZED,
+            Filter::Except if !ended => return Interest::empty(),
             Filter::Except => {
                 // No more can come, and the end would be reported for ever.
                 let _ = self.set(fd, slot.filters - Filters::URGENT);
