@@ -38,10 +38,9 @@ fn press(input: &File, keys: &str) {
             INPUT_RECORD { EventType: console::KEY_EVENT as u16, ..Default::default() };
         record.Event.KeyEvent = key;
         // SAFETY: there is one record, and the count is writable.
-        assert_ne!(
-            unsafe { console::WriteConsoleInputW(input.as_raw_handle(), &record, 1, &mut 0) },
-            0
-        );
+        let sent =
+            unsafe { console::WriteConsoleInputW(input.as_raw_handle(), &record, 1, &mut 0) };
+        assert_ne!(sent, 0);
     }
 }
 

@@ -41,6 +41,9 @@ fn play_part(part: &str) {
 #[test]
 fn child() {
     match std::env::var("PART") {
+        Ok(part) if part == "parent" => {
+            drop(play("alive").spawn(&Loop::new().unwrap(), |_, _| {}).unwrap())
+        }
         Ok(part) => play_part(&part),
         Err(_) => assert_eq!(output(&play("7")).status.code(), Some(7)),
     }
@@ -56,6 +59,15 @@ fn text_reaches_a_child_as_text() {
     command.env_remove(if cfg!(windows) { "gone" } else { "GONE" });
     let told = String::from_utf8(output(&command).stderr).unwrap();
     assert_eq!(told, format!("{odd:?} {:?} None here", Some(odd[4])));
+}
+
+#[test]
+#[cfg(windows)]
+fn a_child_ends_with_its_parent() {
+    // The grandchild would wait on its input, and keep the pipes open, for ever.
+    let (input, _feed) = std::io::pipe().unwrap();
+    let output = output(play("parent").stdin(input));
+    assert!(output.status.success() && output.stderr.is_empty());
 }
 
 #[test]
