@@ -59,7 +59,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 
     let folder = tempfile::tempdir()?;
     let comparison = Comparison {
-        programs: Environment::install(sh, "clients", PACKAGES)?,
+        programs: programs(sh)?,
         ours: library::snapshot(sh, &options.library.resolve(sh)?, folder.path())?,
         folder: folder.path(),
         limit: Duration::from_secs(options.seconds),
@@ -78,6 +78,11 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     ensure!(failed.is_empty(), "failed: {}", failed.join(" "));
     println!("{} workloads behave as on libuv", workloads.len());
     Ok(())
+}
+
+/// The real programs, linked to stock libuv.
+pub fn programs(sh: &Shell) -> Result<Environment> {
+    Environment::install(sh, "clients", PACKAGES)
 }
 
 fn find_workloads(sh: &Shell) -> Result<Vec<Workload>> {

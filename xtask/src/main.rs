@@ -6,7 +6,9 @@ mod bench;
 mod clients;
 mod conda;
 mod cross;
+mod diagnostics;
 mod differential;
+mod drawing;
 mod fuzz;
 #[cfg(target_os = "linux")]
 mod header;
@@ -51,6 +53,8 @@ enum Command {
     /// Check the tarball, the installation and the crates from outside the checkout.
     #[cfg(target_os = "linux")]
     CheckDist,
+    /// Check that `uvrs run` shows a Node.js timer that holds the loop.
+    Diagnostics(diagnostics::Options),
     /// Lint and type-check the sources that are not Rust.
     Lint(lint::Options),
     /// Run random programs on the simulator, one for each seed.
@@ -86,6 +90,7 @@ fn main() -> anyhow::Result<()> {
         Command::Dist => install::dist(&sh).map(drop),
         #[cfg(target_os = "linux")]
         Command::CheckDist => install::check::run(&sh),
+        Command::Diagnostics(options) => diagnostics::run(&sh, &options),
         Command::Lint(options) => lint::run(&sh, &options),
         Command::Sim(options) => sim::run(&sh, &options),
         Command::Loom(options) => loom::run(&sh, &options),

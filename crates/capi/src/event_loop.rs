@@ -203,10 +203,10 @@ pub unsafe extern "C-unwind" fn uv_run(loop_: *mut uv_loop_t, mode: uv_run_mode)
     while let Some(event) = unsafe { core(loop_) }.ok().and_then(|core| core.next(&mut run.turn)) {
         // SAFETY: the event is the core's, which is no longer borrowed.
         unsafe {
-            dispatch(match &observed {
-                None => event,
-                Some(observed) => observed.before(run.turn.phase(), event),
-            });
+            if let Some(observed) = &observed {
+                observed.before(run.turn.phase(), &event);
+            }
+            dispatch(event);
         }
         observed.iter().for_each(|observed| observed.after());
     }

@@ -76,24 +76,23 @@ impl Loop {
         }
     }
 
-    /// Says that the callback of `event` is about to run.
-    #[inline]
-    pub(crate) fn observe_event(&self, event: Event<Rust>) -> Event<Rust> {
-        #[cold]
-        #[inline(never)]
-        fn observe(lp: &Loop, event: Event<Rust>) -> Event<Rust> {
-            let call = match &event {
-                Event::Handle(node, _) | Event::Closed(node) => node.callback(),
-                Event::Connected(request, _) => Some(call("connect", request.site)),
-                Event::ShutDown(request, _) => Some(call("shutdown", request.site)),
-                Event::Written(write) => Some(call("write", write.completion.site)),
-                Event::Sent(send) => Some(call("udp_send", send.completion.site)),
-                Event::Job(job, _) => job.callback(lp),
-            };
-            call.inspect(|&call| lp.probed(|probe, polls| probe.call(lp.phase(), polls, call)));
-            event
+    /// Says that the callback of `event` is about to run. Lending the event to another function
+    /// would keep it out of registers even while diagnostics are off.
+    #[inline(always)]
+    pub(crate) fn observe_event(&self, event: &Event<Rust>) {
+        if !is_on() {
+            return;
         }
-        if is_on() { observe(self, event) } else { event }
+        std::hint::cold_path();
+        let callback = match event {
+            Event::Handle(node, _) | Event::Closed(node) => node.callback(),
+            Event::Connected(request, _) => Some(("connect", request.site)),
+            Event::ShutDown(request, _) => Some(("shutdown", request.site)),
+            Event::Written(write) => Some(("write", write.completion.site)),
+            Event::Sent(send) => Some(("udp_send", send.completion.site)),
+            Event::Job(job, _) => job.callback(self),
+        };
+        callback.into_iter().for_each(|(kind, site)| self.observe(kind, site));
     }
 
     /// Says that a queued callback or a task is about to run.

@@ -222,7 +222,8 @@ impl Loop {
             && let Some(event) = self.with(|core| core.next(turn)).flatten()
         {
             self.inner.phase.set(Some(turn.phase()));
-            dispatch(self, self.observe_event(event));
+            self.observe_event(&event);
+            dispatch(self, event);
             if settle() {
                 break;
             }

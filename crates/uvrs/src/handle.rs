@@ -8,7 +8,7 @@ use std::{fmt, io};
 use uvrs_core::{Change, Key, Notice, Refused, Status};
 use uvrs_sys::Buffer;
 
-use crate::diagnostics::{Call, Site, call};
+use crate::diagnostics::Site;
 use crate::error::{Code, During};
 use crate::frontend::Core;
 use crate::queues::Task;
@@ -52,8 +52,8 @@ impl Node {
         Some((self.source.name()?, self.created.get()))
     }
 
-    pub fn callback(&self) -> Option<Call> {
-        Some(call(self.source.name()?, self.called_back.get()))
+    pub fn callback(&self) -> Option<(&'static str, Site)> {
+        Some((self.source.name()?, self.called_back.get()))
     }
 
     #[inline]

@@ -105,8 +105,9 @@ impl pool::Job for Job {
 }
 
 impl Job {
-    pub fn callback(&self, lp: &Loop) -> Option<Call> {
-        lp.inner.completions.0.borrow().get(self.completion).map(|it| call(it.kind(), it.site))
+    #[inline(always)]
+    pub fn callback(&self, lp: &Loop) -> Option<(&'static str, Site)> {
+        lp.inner.completions.0.borrow().get(self.completion).map(|it| (it.kind(), it.site))
     }
 
     #[inline]

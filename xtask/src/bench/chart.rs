@@ -1,11 +1,11 @@
 //! A bar for each row: our speed as a multiple of another's, on a logarithmic scale.
 
-use svg::node::element::{Rectangle, Text};
 use svg::{Document, Node};
 
 use super::outcome::Outcome;
 use super::rows::RUST_SHARE_OF_PEER;
 use super::subjects::Subject;
+use crate::drawing::{block, label};
 
 const WIDTH: f64 = 820.0;
 const LINE: f64 = 16.0;
@@ -75,13 +75,4 @@ fn render(baseline: &str, bars: &[Bar]) -> String {
         chart.append(label(&format!("{ratio:.2}x"), after, top + 11.0, "start"));
     }
     chart.to_string() + "\n"
-}
-
-fn block(x: f64, y: f64, width: f64, height: f64, colour: &str) -> Rectangle {
-    let placed = Rectangle::new().set("x", x).set("y", y);
-    placed.set("width", width).set("height", height).set("fill", colour)
-}
-
-fn label(text: &str, x: f64, y: f64, anchor: &str) -> Text {
-    Text::new(text).set("x", x).set("y", y).set("text-anchor", anchor)
 }

@@ -34,11 +34,13 @@ fn kind_name(name: *const std::ffi::c_char) -> &'static str {
     name.and_then(|name| name.to_str().ok()).unwrap_or("unknown")
 }
 
+#[cold]
 fn handle_kind(handle: Handle) -> &'static str {
     kind_name(uv_handle_type_name(handle.kind()))
 }
 
 /// A request's callback.
+#[cold]
 unsafe fn of_request(req: *mut uv_req_t) -> Call {
     // SAFETY: the caller vouches for a request, and `type_` says what it is.
     unsafe {
@@ -71,6 +73,7 @@ pub(crate) unsafe fn of_job(req: *mut uv_req_t) -> Call {
     }
 }
 
+#[inline(always)]
 unsafe fn of_notice(handle: Handle, notice: &Notice) -> Call {
     let raw = handle.as_ptr::<uv_handle_t>();
     // SAFETY: the caller vouches for an open handle, and a notice of its own kind.
@@ -115,29 +118,39 @@ impl Observed {
         unsafe { core(self.loop_) }.map_or(0, |core| core.metrics().turns)
     }
 
-    /// Hears of an event that is about to be dispatched, and gives it back.
-    #[cold]
-    #[inline(never)]
-    pub unsafe fn before(&self, phase: Phase, event: Event<C>) -> Event<C> {
+    /// Hears of an event that is about to be dispatched. Lending the event to another function
+    /// would keep it out of registers even while diagnostics are off, so this takes it apart.
+    #[inline(always)]
+    pub unsafe fn before(&self, phase: Phase, event: &Event<C>) {
+        std::hint::cold_path();
         // SAFETY: the event is the core's, so its handle or request is in place.
         unsafe {
-            let request = |req: *mut uv_req_t| (of_request(req), req.addr());
-            let (call, ended) = match &event {
-                Event::Handle(handle, notice) => (of_notice(*handle, notice), 0),
-                Event::Connected(connect, _) => request(connect.cast()),
-                Event::Written(write) => request(write.0.as_ptr().cast()),
-                Event::Sent(send) => request(send.0.as_ptr().cast()),
-                Event::ShutDown(shutdown, _) => request(shutdown.cast()),
-                Event::Job(job, _) => request(job.request),
+            let request = match event {
+                Event::Handle(handle, notice) => {
+                    return self.begin(phase, of_notice(*handle, notice), 0);
+                }
                 Event::Closed(handle) => {
                     let raw = handle.as_ptr::<uv_handle_t>();
-                    (call(handle_kind(*handle), address!(raw, uv_handle_t, close_cb)), raw.addr())
+                    let close = call(handle_kind(*handle), address!(raw, uv_handle_t, close_cb));
+                    return self.begin(phase, close, raw.addr());
                 }
+                Event::Connected(connect, _) => connect.cast(),
+                Event::Written(write) => write.0.as_ptr().cast(),
+                Event::Sent(send) => send.0.as_ptr().cast(),
+                Event::ShutDown(shutdown, _) => shutdown.cast(),
+                Event::Job(job, _) => job.request,
             };
-            inner(self.loop_).into_iter().for_each(|inner| inner.ledger.forget(ended));
-            self.probe.call(Some(phase), self.polls(), call);
+            self.begin(phase, of_request(request), request.addr());
         }
-        event
+    }
+
+    /// `ended` is the address of a handle or a request for which this is the last callback.
+    #[cold]
+    #[inline(never)]
+    fn begin(&self, phase: Phase, call: Call, ended: usize) {
+        // SAFETY: the promise of `start`'s caller.
+        unsafe { inner(self.loop_) }.into_iter().for_each(|inner| inner.ledger.forget(ended));
+        self.probe.call(Some(phase), self.polls(), call);
     }
 
     #[cold]
