@@ -35,8 +35,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     .run()?;
     Ok(isolation::command(sh, Duration::from_secs(options.seconds) + GRACE)
         .arg(library::preload(&library)?)
-        // Freed memory in libc's caches for each thread would count as memory in use.
-        .arg("GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
+        // libc's caches and arenas for each thread would count as memory in use.
+        .arg("GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.arena_max=2")
         .arg(program)
         .args([options.seconds.to_string(), options.connections.to_string()])
         .run()?)

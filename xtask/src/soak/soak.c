@@ -20,7 +20,7 @@
 #define OK(call) succeed((call), __LINE__)
 #define HANDLE(pointer) ((uv_handle_t*) (pointer))
 
-enum { LISTENERS = 16, CHILDREN = 4, CHUNK = 1 << 16, POOL_THREADS = 4 };
+enum { LISTENERS = 16, CHILDREN = 32, CHUNK = 1 << 16, POOL_THREADS = 4 };
 /* The pool's queues keep the size of their longest line. */
 enum { HEAP_SLACK = 16 << 10 };
 

@@ -31,6 +31,18 @@ static char** check_argv;
 /* Ends the test as skipped, for when the machine lacks something. */
 #define SKIP(reason) (fprintf(stderr, "%s\n", reason), _exit(77))
 
+/* For a test that does what ThreadSanitizer, or any sanitizer, cannot follow. */
+#ifdef __SANITIZE_THREAD__
+#define SKIP_UNDER_TSAN(reason) SKIP(reason)
+#else
+#define SKIP_UNDER_TSAN(reason) ((void) 0)
+#endif
+#ifdef __SANITIZE_ADDRESS__
+#define SKIP_UNDER_SANITIZER(reason) SKIP(reason)
+#else
+#define SKIP_UNDER_SANITIZER(reason) SKIP_UNDER_TSAN(reason)
+#endif
+
 /* Ends the test as failed. Takes `printf` arguments. */
 #define FAIL(...)                                                              \
   (fflush(stdout), fprintf(stderr, "%s:%d: ", __FILE__, __LINE__),             \

@@ -190,9 +190,7 @@ enum { MANY = 1 << 22 };
 /* Gives room for `MANY` things, and leaves the process only a few more megabytes. */
 static void* last_allocation(size_t size) {
   long pages;
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  SKIP("a sanitizer cannot do without address space");
-#endif
+  SKIP_UNDER_SANITIZER("a sanitizer cannot do without address space");
   void* room = mmap(NULL, MANY * size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (room == MAP_FAILED) SKIP("needs more address space");

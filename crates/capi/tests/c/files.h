@@ -63,9 +63,11 @@ static inline const char* text_of(const char* path) {
   return text;
 }
 
-/* Bytes with no short period, so that any that are lost or repeated show. */
+/* Bytes with no short period, so that any that are lost or repeated show. They last until the
+ * next call. */
 static inline char* pattern(size_t size) {
-  char* bytes = malloc(size);
+  static char* bytes;
+  bytes = realloc(bytes, size);
   for (size_t i = 0; i < size; i++) bytes[i] = (char) (i * 2654435761u >> 13);
   return bytes;
 }

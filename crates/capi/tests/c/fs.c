@@ -142,7 +142,7 @@ static void statuses(void) {
   CHECK_STR(req.ptr, "f");
   CHECK_EQ(FS(readlink, "f"), UV_EINVAL);
   CHECK_OK(FS(realpath, "l"));
-  CHECK_STR(req.ptr, realpath("f", NULL));
+  CHECK_STR(req.ptr, realpath("f", (char[PATH_MAX]){0}));
   CHECK_OK(FS(unlink, "f"));
   CHECK_EQ(FS(realpath, "l"), UV_ENOENT);
 }
@@ -260,7 +260,7 @@ TEST_DIFFERENCE(a_copy_reads_a_file_of_no_stated_size_to_its_end) {
 enum { SENT = 3 << 20 };
 
 static void* receive(void* fd) {
-  char* bytes = malloc(SENT);
+  static char bytes[SENT];
   CHECK_EQ(recv(*(int*) fd, bytes, SENT - 10, MSG_WAITALL), SENT - 10);
   return bytes;
 }
@@ -318,6 +318,7 @@ TEST(a_request_behind_a_full_pool_can_be_cancelled_and_does_nothing) {
   uv_sem_post(&gate);
   CHECK_OK(uv_run(loop, UV_RUN_DEFAULT));
   for (int i = 0; i < 4; i++) CHECK_EQ(reqs[i].result, UV_ECANCELED);
+  for (int i = 0; i < 4; i++) uv_fs_req_cleanup(&reqs[i]);
   CHECK_EQ(lseek(fd, 0, SEEK_CUR), 0);
   CHECK_OK(access("f", F_OK));
 }

@@ -133,6 +133,8 @@ TEST_DIFFERENCE(a_tree_is_followed_as_folders_come_move_and_go) {
   put_text("out/sub/kept", "");
   CHECK_OK(symlink("../out", "top/link"));
   watch(&watcher, note, "top", UV_FS_EVENT_RECURSIVE);
+  /* A start that is held up may take what is recent for a change. */
+  settle(), forget();
   put_text("top/old/file", "");
   put_text("out/unseen", "");
   expect("old/file 1\n");

@@ -154,11 +154,14 @@ TEST_DIFFERENCE(large_and_direct_reads_are_left_to_the_pool) {
 TEST_DIFFERENCE(a_turn_does_only_so_much) {
   enum { READS = 1000 };
   static uv_fs_t reqs[READS];
-  uv_buf_t buf = {pattern(PAGE), PAGE};
+  static char pages[READS][PAGE];
   require_inline();
   int fd = open("probe", O_RDONLY);
   long long before = read_here();
-  for (int i = 0; i < READS; i++) CHECK_OK(uv_fs_read(uv_default_loop(), reqs + i, fd, &buf, 1, 0, count_end));
+  for (int i = 0; i < READS; i++) {
+    uv_buf_t buf = {pages[i], PAGE};
+    CHECK_OK(uv_fs_read(uv_default_loop(), reqs + i, fd, &buf, 1, 0, count_end));
+  }
   CHECK_LT(read_here() - before, 100 * PAGE);
   CHECK_OK(uv_run(uv_default_loop(), UV_RUN_DEFAULT));
   for (int i = 0; i < READS; i++) CHECK_EQ(reqs[i].result, PAGE);
@@ -198,6 +201,7 @@ TEST(a_fifo_is_opened_once_and_read_without_holding_up_the_loop) {
   CHECK_OK(FS(stat, "f"));
   CHECK_EQ(open("f", O_WRONLY | O_NONBLOCK), -1);
 
+  uv_fs_req_cleanup(&req);
   CHECK_OK(uv_fs_open(uv_default_loop(), &req, "f", O_RDONLY, 0, count_end));
   int writer = open("f", O_WRONLY), reader = result_of_waiting();
   CHECK_OK(uv_fs_read(uv_default_loop(), &req, reader, &buf, 1, -1, count_end));
@@ -217,6 +221,7 @@ TEST(an_open_waits_for_a_lease_without_holding_up_the_loop) {
   CHECK_OK(FS(stat, "f"));
   CHECK_EQ(fcntl(holder, F_GETLEASE), F_WRLCK);
 
+  uv_fs_req_cleanup(&req);
   CHECK_OK(uv_fs_open(uv_default_loop(), &req, "f", O_RDONLY, 0, count_end));
   CHECK_OK(sigwait(&broken, &signal_number));
   /* The kernel would take the lease away in the end, and then this would fail. */

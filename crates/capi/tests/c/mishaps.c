@@ -189,7 +189,6 @@ TEST(writes_that_go_in_parts_repeat_and_lose_no_byte_and_no_handle) {
   CHECK(status_count == 3 && (statuses[0] | statuses[1] | statuses[2]) == 0);
   CHECK(read_end == UV_EOF && heard_size == SIZE && memcmp(heard, bytes, SIZE) == 0);
   CHECK_EQ(uv_pipe_pending_count(&pair[1]), 2);
-  free(bytes);
 }
 
 static void lend_a_little(uv_handle_t* handle, size_t size, uv_buf_t* buf) {
@@ -213,9 +212,7 @@ TEST_DIFFERENCE(a_stream_takes_more_than_4_gib_in_one_write) {
   uv_write_t write;
   uv_buf_t buf = {.len = (size_t) 5 << 30};
   buf.base = mmap(NULL, buf.len, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  SKIP("a sanitizer would look at every byte");
-#endif
+  SKIP_UNDER_SANITIZER("a sanitizer would look at every byte");
   if (buf.base == MAP_FAILED) SKIP("needs more address space");
   CHECK_OK(uv_pipe_init(LOOP, &pair[0], 0) || uv_pipe_open(&pair[0], open("/dev/null", O_WRONLY)));
   CHECK_GT(uv_try_write(STREAM(&pair[0]), &buf, 1), 0);

@@ -295,6 +295,7 @@ TEST(a_child_whose_handle_has_closed_is_the_programs_to_reap) {
 static void use_the_loop_and_exit(void) { _exit(uv_loop_fork(LOOP) == 0 ? 42 : 1); }
 
 TEST_DIFFERENCE(fork_handlers_run_only_when_asked_for) {
+  SKIP_UNDER_TSAN("every spawn forks");
   CHECK_OK(pthread_atfork(NULL, NULL, use_the_loop_and_exit));
   CHECK_OK(unsetenv("UVRS_SPAWN"));
   CHECK_EQ(run_script("exit 9"), 9);

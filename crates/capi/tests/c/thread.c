@@ -69,6 +69,7 @@ static void wait_on(void* semaphore) { uv_sem_wait(semaphore); }
 TEST(a_detached_thread_cannot_be_joined) {
   static uv_sem_t never;
   uv_thread_t thread;
+  SKIP_UNDER_SANITIZER("a sanitizer takes this for a bug");
   CHECK_OK(uv_sem_init(&never, 0));
   CHECK_OK(uv_thread_create(&thread, wait_on, &never));
   CHECK_OK(uv_thread_detach(&thread));
@@ -270,6 +271,7 @@ static void meet(void* barrier) {
 
 TEST(a_barrier_picks_one_thread_to_destroy_it) {
   uv_barrier_t barrier;
+  SKIP_UNDER_TSAN("it does not know that libc's destruction waits for the other threads");
   CHECK_EQ(uv_barrier_init(&barrier, 0), UV_EINVAL);
   CHECK_OK(uv_barrier_init(&barrier, 5));
   run_on_threads(5, meet, &barrier);

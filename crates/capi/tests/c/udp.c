@@ -95,7 +95,8 @@ static void open_pair(const char* ip, unsigned init_flags) {
 
 /* Sends a datagram of two buffers, in which each byte is the number of the request. */
 static void send_to(struct sockaddr* to, size_t size) {
-  char* bytes = memset(malloc(size + 1), (int) started, size);
+  char* bytes = sends[started].data = realloc(sends[started].data, size + 1);
+  memset(bytes, (int) started, size);
   uv_buf_t bufs[] = {uv_buf_init(bytes, size / 3), uv_buf_init(bytes + size / 3, size - size / 3)};
   CHECK_OK(uv_udp_send(&sends[started++], &sender, bufs, 2, to, on_sent));
 }

@@ -91,6 +91,10 @@ TEST(a_forked_child_has_a_pool_of_its_own) {
     CHECK_OK(uv_loop_init(&loop));
     CHECK_OK(uv_queue_work(&loop, &job, nothing, count));
     CHECK_OK(uv_run(&loop, UV_RUN_DEFAULT));
+#ifdef __SANITIZE_ADDRESS__
+    /* What the parent's threads held would count as leaked. */
+    _exit(finished != 1);
+#endif
     exit(finished != 1);
   }
   CHECK_GT(wait(&status), 0);

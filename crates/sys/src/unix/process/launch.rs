@@ -49,6 +49,7 @@ pub(crate) fn spawn(program: &Program<'_>, descriptors: &[Option<Fd>]) -> Result
     // A child that changes its identity must not share memory: the kernel would stop this process
     // from dumping core, and the new user could get at it.
     let copy = program.fork || program.uid.is_some() || program.gid.is_some();
+    let copy = copy || super::is_race_checked();
     // None of this process's handlers may run in the child.
     let (pid, pidfd) = with_all_blocked(|| {
         fresh::forking(|| {

@@ -42,12 +42,22 @@ pub fn host_needs_fork() -> bool {
         Some(choice) if choice == "fork" => true,
         Some(choice) if choice == "vfork" => false,
         // Asked each time, since the host may load Python at any point.
-        // SAFETY: the name is a C string, and the address is only compared.
-        _ => unsafe {
-            let found = !libc::dlsym(libc::RTLD_DEFAULT, c"Py_IsInitialized".as_ptr()).is_null();
-            // The host's next `dlerror` must not report this search.
-            libc::dlerror();
-            found
-        },
+        _ => has_symbol(c"Py_IsInitialized"),
+    }
+}
+
+/// Whether ThreadSanitizer is in the process. It takes any `clone` for a fork, and ends the program
+/// on finding its memory shared.
+fn is_race_checked() -> bool {
+    has_symbol(c"__tsan_init")
+}
+
+fn has_symbol(name: &std::ffi::CStr) -> bool {
+    // SAFETY: the name is a C string, and the address is only compared.
+    unsafe {
+        let found = !libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()).is_null();
+        // The host's next `dlerror` must not report this search.
+        libc::dlerror();
+        found
     }
 }
