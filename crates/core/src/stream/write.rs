@@ -12,6 +12,8 @@ use crate::{Change, Event, Frontend, Notice, Queue, Refused, View};
 
 /// The most slices in one system call.
 const GATHER: usize = 128;
+/// Most writes have no more slices than this.
+const FEW: usize = 8;
 /// Gathered writes go out once they come to this, without waiting for the callback to return.
 const GATHER_BYTES: usize = 64 << 10;
 
@@ -104,7 +106,20 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
             return Err(Error::EAGAIN);
         }
         // One call takes as many slices as the kernel does, so that a short count means "full".
-        let mut all = ArrayVec::<_, 1024>::new();
+        // Setting up room for that many can cost more than a small write.
+        match slices.size_hint() {
+            (_, Some(..=FEW)) => self.write_now::<FEW>(slices, parcel),
+            _ => self.write_now::<1024>(slices, parcel),
+        }
+    }
+
+    #[inline(never)]
+    fn write_now<'b, const N: usize>(
+        &mut self,
+        slices: impl Iterator<Item = &'b [u8]>,
+        parcel: Option<Result<Fd>>,
+    ) -> Result<usize> {
+        let mut all = ArrayVec::<_, N>::new();
         let slices = fill(&mut all, slices);
         let length = slices.iter().fold(0usize, |sum, slice| sum.saturating_add(slice.len()));
         self.check_write(length, parcel)?;

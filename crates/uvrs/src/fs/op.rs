@@ -110,12 +110,23 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
         work: impl FnOnce(&S) -> Result<T> + Send + 'static,
         done: impl FnOnce(&Loop, io::Result<T>) + 'static,
     ) -> Request {
+        self.try_inline_or_else(lp, attempt, || work, done)
+    }
+
+    /// As `try_inline`, for work that takes some preparing.
+    pub fn try_inline_or_else<T: Send + 'static, W: FnOnce(&S) -> Result<T> + Send + 'static>(
+        self,
+        lp: &Loop,
+        attempt: impl FnOnce(&mut Inline, &S) -> Option<Result<T>>,
+        prepare: impl FnOnce() -> W,
+        done: impl FnOnce(&Loop, io::Result<T>) + 'static,
+    ) -> Request {
         match lp.with(|core| attempt(core.inline_files(self.footprint)?, &self.subject)).flatten() {
             Some(result) => {
                 lp.defer_as(Some(Lane::File), lp.site(), move |lp| done(lp, self.explain(result)));
                 Request::default()
             }
-            None => self.run(lp, work, done),
+            None => self.run(lp, prepare(), done),
         }
     }
 

@@ -1,5 +1,6 @@
 //! What open files and open folders share: ordered operations, and closing exactly once.
 
+use std::cell::OnceCell;
 use std::io;
 use std::rc::Rc;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -61,13 +62,14 @@ pub(super) struct Opened<R: Resource> {
     /// The descriptor that it has, or had.
     pub fd: Option<Fd>,
     pub slot: Arc<Slot<R>>,
-    line: Arc<Line>,
+    /// Made for the first operation that goes to the pool.
+    line: OnceCell<Arc<Line>>,
 }
 
 impl<R: Resource> Opened<R> {
     pub fn new(lp: &Loop, name: Name, slot: Slot<R>) -> Rc<Opened<R>> {
         let fd = slot.with(|it| Ok(it.descriptor())).unwrap_or(None);
-        Rc::new(Opened { lp: lp.to_ref(), name, fd, slot: Arc::new(slot), line: Arc::default() })
+        Rc::new(Opened { lp: lp.to_ref(), name, fd, slot: Arc::new(slot), line: OnceCell::new() })
     }
 
     /// Does `attempt` on the loop if it can, and otherwise `work` on the pool in its turn. The
@@ -81,30 +83,36 @@ impl<R: Resource> Opened<R> {
         work: impl FnOnce(&R) -> Result<T> + Send + 'static,
         done: impl FnOnce(Rc<Self>, io::Result<T>) + 'static,
     ) -> Request {
-        let (this, slot, place) = (self.clone(), self.slot.clone(), self.line.join(company));
-        op.try_inline(
+        let this = self.clone();
+        op.try_inline_or_else(
             &self.lp,
             |inline, _| self.slot.with(|it| attempt(inline, it).transpose()).transpose(),
-            move |_| {
-                place.wait_for_turn();
-                slot.with(work)
-            },
+            || self.in_turn(company, |slot| slot.with(work)),
             move |_, result| done(this, result),
         )
     }
 
     #[track_caller]
     pub fn close(&self, done: impl FnOnce(&Loop, io::Result<()>) + 'static) -> Request {
-        let (slot, place) = (self.slot.clone(), self.line.join(Company::Alone));
-        changes("close", self.name.clone()).using(self.fd).try_inline(
+        changes("close", self.name.clone()).using(self.fd).try_inline_or_else(
             &self.lp,
             |inline, _| self.slot.close_inline(inline),
-            move |_| {
-                place.wait_for_turn();
-                slot.take().ok_or(Error::EBADF)?.close()
-            },
+            || self.in_turn(Company::Alone, |slot| slot.take().ok_or(Error::EBADF)?.close()),
             done,
         )
+    }
+
+    /// Takes a place in line, and gives a job that waits for it.
+    fn in_turn<T, W: FnOnce(&Slot<R>) -> Result<T>>(
+        &self,
+        company: Company,
+        work: W,
+    ) -> impl FnOnce(&Name) -> Result<T> + use<R, T, W> {
+        let (slot, place) = (self.slot.clone(), self.line.get_or_init(Arc::default).join(company));
+        move |_| {
+            place.wait_for_turn();
+            work(&slot)
+        }
     }
 }
 

@@ -69,6 +69,8 @@ pub(crate) struct Executor {
     backlog: RefCell<VecDeque<Runnable>>,
     /// How many of the backlog were there before this turn's poll.
     ripe: Cell<usize>,
+    /// Whether the hooks are active.
+    hooked: Cell<bool>,
     wakes: Cell<u32>,
     /// None unless a task is being polled.
     usage: Cell<Option<Usage>>,
@@ -117,10 +119,15 @@ pub(super) fn schedule(task: Runnable) {
 }
 
 impl Executor {
-    /// Starts the budget of a callback.
+    /// Starts the budget of a callback. The hooks stop only here, after the tasks of the last one
+    /// have run, because a task that has yielded often yields again.
     #[inline]
     pub fn renew_budget(&self) {
         self.wakes.set(0);
+        if self.hooked.get() && self.backlog.borrow().is_empty() {
+            self.backlog.borrow_mut().shrink_to(KEPT);
+            self.set_hooks(false);
+        }
     }
 
     /// Where the task that is being polled was spawned.
@@ -190,6 +197,7 @@ impl Executor {
     }
 
     fn set_hooks(&self, active: bool) {
+        self.hooked.set(active);
         for hook in self.handles.borrow().iter().flat_map(|it| &it.hooks) {
             crate::hook::set_active(hook, active);
         }
@@ -218,7 +226,7 @@ impl Loop {
             tasks.wakes.update(|wakes| wakes + 1);
             return self.inner.queues.push_task(task);
         }
-        if tasks.backlog.borrow().is_empty() {
+        if !tasks.hooked.get() {
             tasks.set_hooks(true);
         }
         tasks.backlog.borrow_mut().push_back(task);
@@ -256,10 +264,6 @@ impl Loop {
         let count = tasks.ripe.take().min(backlog.len()).min(WAKES as usize);
         backlog.drain(..count).for_each(|task| self.inner.queues.push_task(task));
         tasks.wakes.set(count as u32);
-        if backlog.is_empty() {
-            backlog.shrink_to(KEPT);
-            tasks.set_hooks(false);
-        }
     }
 
     fn read_mail(&self) {

@@ -92,9 +92,9 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
 pub fn spawn_blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> impl Future<Output = Result<T, WorkError>> {
-    let (sender, receiver) = oneshot::channel();
-    Loop::current().queue_work(work, |_, result| drop(sender.send(result)));
-    async { receiver.await.unwrap_or(Err(WorkError::Cancelled)) }
+    let (answer, reply) = Reply::new();
+    Loop::current().queue_work(work, |_, result| answer.give(Ok(result)));
+    async { reply.await.unwrap_or(Err(WorkError::Cancelled)) }
 }
 
 /// Waits until the loop has polled for I/O again, so that a long computation does not hold it up.

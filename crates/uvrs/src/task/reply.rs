@@ -1,33 +1,52 @@
 //! How callbacks wake the tasks that wait for them.
 
 use std::cell::Cell;
-use std::io;
 use std::ops::Deref;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
+use std::{fmt, io};
 
-use super::oneshot;
 use crate::error::{Code, failure};
 use crate::{Loop, Request};
 
+/// Where a result waits for its task. Both ends are on the loop's thread, so it needs no atomics.
+struct Pigeonhole<T> {
+    result: Cell<Option<io::Result<T>>>,
+    waker: Cell<Option<Waker>>,
+}
+
 /// The callback of a request that a task awaits.
-pub(crate) struct Answer<T>(oneshot::Sender<io::Result<T>>);
+pub(crate) struct Answer<T>(Rc<Pigeonhole<T>>);
 
 impl<T> Answer<T> {
+    #[inline]
     pub fn give(self, result: io::Result<T>) {
-        drop(self.0.send(result));
+        self.0.result.set(Some(result));
+    }
+}
+
+impl<T> Drop for Answer<T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.waker.take().into_iter().for_each(Waker::wake);
     }
 }
 
 /// The result of a request. Dropping this leaves the request to finish unheard.
-#[derive(Debug)]
-pub(crate) struct Reply<T>(oneshot::Receiver<io::Result<T>>);
+pub(crate) struct Reply<T>(Rc<Pigeonhole<T>>);
+
+impl<T> fmt::Debug for Reply<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reply").finish_non_exhaustive()
+    }
+}
 
 impl<T> Reply<T> {
+    #[inline]
     pub fn new() -> (Answer<T>, Reply<T>) {
-        let (sender, receiver) = oneshot::channel();
-        (Answer(sender), Reply(receiver))
+        let shared = Rc::new(Pigeonhole { result: Cell::new(None), waker: Cell::new(None) });
+        (Answer(shared.clone()), Reply(shared))
     }
 
     /// Has `start` make a request now.
@@ -41,9 +60,13 @@ impl<T> Reply<T> {
 impl<T> Future for Reply<T> {
     type Output = io::Result<T>;
 
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let dropped = |_| Err(failure(Code::ECANCELED, "wait for a loop that has been dropped"));
-        Pin::new(&mut self.0).poll(cx).map(|result| result.unwrap_or_else(dropped))
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        if Rc::strong_count(&self.0) > 1 {
+            return remember(&self.0.waker, cx);
+        }
+        let dropped = || Err(failure(Code::ECANCELED, "wait for a loop that has been dropped"));
+        Poll::Ready(self.0.result.take().unwrap_or_else(dropped))
     }
 }
 
