@@ -100,11 +100,15 @@ pub trait Queue<T>: Default {
     fn is_empty(&self) -> bool;
 }
 
-/// A [`Queue`] that owns its requests, and is one word until it is first used.
-pub struct LazyQueue<T>(
+/// A [`Queue`] that owns its requests, and holds no memory while it is empty.
+pub struct LazyQueue<T>(Option<Stored<T>>);
+
+enum Stored<T> {
+    /// The usual case, which takes one allocation.
+    One(Box<T>),
     #[expect(clippy::box_collection, reason = "an idle handle should stay small")]
-    Option<Box<VecDeque<T>>>,
-);
+    Many(Box<VecDeque<T>>),
+}
 
 impl<T> Default for LazyQueue<T> {
     fn default() -> Self {
@@ -113,33 +117,57 @@ impl<T> Default for LazyQueue<T> {
 }
 
 impl<T> Queue<T> for LazyQueue<T> {
+    #[inline]
     fn push(&mut self, request: T) {
-        self.0.get_or_insert_with(|| Box::new(VecDeque::with_capacity(1))).push_back(request);
+        self.0 = Some(match self.0.take() {
+            None => Stored::One(Box::new(request)),
+            Some(Stored::One(first)) => {
+                let mut all = Box::new(VecDeque::with_capacity(8));
+                all.extend([*first, request]);
+                Stored::Many(all)
+            }
+            Some(Stored::Many(mut all)) => {
+                all.push_back(request);
+                Stored::Many(all)
+            }
+        });
     }
 
+    #[inline]
     fn pop(&mut self) -> Option<T> {
-        /// The most room that stays with a handle after a backlog.
-        const KEPT: usize = 64;
-        let queue = self.0.as_mut()?;
-        let request = queue.pop_front();
-        if queue.is_empty() {
-            queue.shrink_to(KEPT);
+        match self.0.take()? {
+            Stored::One(only) => Some(*only),
+            Stored::Many(mut all) => {
+                let request = all.pop_front();
+                self.0 = (!all.is_empty()).then_some(Stored::Many(all));
+                request
+            }
         }
-        request
     }
 
+    #[inline]
     fn front(&mut self) -> Option<&mut T> {
-        self.0.as_mut()?.front_mut()
+        match self.0.as_mut()? {
+            Stored::One(only) => Some(only),
+            Stored::Many(all) => all.front_mut(),
+        }
     }
 
+    #[inline]
     fn iter<'a>(&'a self) -> impl Iterator<Item = &'a T>
     where
         T: 'a,
     {
-        self.0.iter().flat_map(|queue| queue.iter())
+        let (older, newer): (&[T], &[T]) = match &self.0 {
+            None => (&[], &[]),
+            Some(Stored::One(only)) => (std::slice::from_ref(only), &[]),
+            Some(Stored::Many(all)) => all.as_slices(),
+        };
+        older.iter().chain(newer)
     }
 
+    #[inline]
     fn is_empty(&self) -> bool {
-        self.0.as_ref().is_none_or(|queue| queue.is_empty())
+        self.0.is_none()
     }
 }

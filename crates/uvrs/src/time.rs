@@ -105,6 +105,7 @@ impl Sleep {
     }
 
     /// Moves the deadline, even if it has been reached. This is cheaper than a new sleep.
+    #[inline]
     pub fn reset(&mut self, deadline: Instant) {
         self.due = Due::At(deadline);
         self.timer.iter().for_each(|timer| timer.start_at(deadline));

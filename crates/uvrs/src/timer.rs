@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use uvrs_core::Notice;
+use uvrs_core::{Key, Notice};
 use uvrs_sys::Time;
 
 use crate::Loop;
@@ -77,6 +77,7 @@ impl Timer {
     }
 
     /// Starts or restarts the timer, to fire at `deadline`.
+    #[inline]
     pub fn start_at(&self, deadline: Instant) {
         let deadline = self.event_loop().time(deadline);
         self.arm(|_| deadline);
@@ -84,16 +85,19 @@ impl Timer {
 
     #[inline]
     fn arm(&self, deadline: impl FnOnce(&mut Core) -> Time) {
-        // A timer that has been closed stays so.
-        let _ = self.with(|core, key| {
+        /// Out of line, so that a restart is short and the cache misses of several overlap.
+        #[inline(never)]
+        fn start(core: &mut Core, key: Key, deadline: Time) {
+            // A timer that has been closed stays so.
+            let _ = core.timer(key).and_then(|mut it| it.start_at(deadline, it.repeat()));
+        }
+        if let Some(core) = self.event_loop().core().as_mut() {
             let deadline = deadline(core);
-            if !self.is_active() {
-                let mut timer = core.timer(key)?;
-                return timer.start_at(deadline, timer.repeat());
+            match self.is_active() {
+                true => core.restart_timer(self.key(), deadline, None),
+                false => start(core, self.key(), deadline),
             }
-            core.restart_timer(key, deadline, None);
-            Ok(())
-        });
+        }
     }
 
     /// Stops the timer. It can be started again.

@@ -93,10 +93,11 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
         lp.submit(
             Lane::File,
             self.lasting,
-            move || work(&subject),
+            // The subject comes back, so that only this thread touches its reference count.
+            move || (work(&subject), subject),
             move |lp, result| {
                 lp.with(|core| core.file_returned(self.footprint));
-                done(lp, self.explain(result.map_err(WorkError::into_code).flatten()));
+                done(lp, self.explain(result.map_err(WorkError::into_code).and_then(|(result, _)| result)));
             },
         )
     }
@@ -114,6 +115,7 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
     }
 
     /// As `try_inline`, for work that takes some preparing.
+    #[track_caller]
     pub fn try_inline_or_else<T: Send + 'static, W: FnOnce(&S) -> Result<T> + Send + 'static>(
         self,
         lp: &Loop,
