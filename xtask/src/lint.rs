@@ -52,8 +52,8 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         ("ruff", cmd!(sh, "ruff check {fix...} --extend-select=B,I,UP").args(ruff), &["*.py"]),
         ("mypy", mypy, &["*.py"]),
         ("shellcheck", cmd!(sh, "shellcheck"), &[".ci/run", "*.sh"]),
-        // The C under crates/ is compiled, with warnings as errors, by the tests that run it.
-        ("cc", cc, &["bench/*.c", "clients/*.c", "differential/*.c", "xtask/*.c"]),
+        // The other C is compiled, with warnings as errors, by the checks that run it.
+        ("cc", cc, &["bench/*.c", "clients/*.c", "differential/*.c", "xtask/src/soak/*.c"]),
     ];
 
     let mut failed = Vec::new();

@@ -80,7 +80,7 @@ impl Elf {
 
     /// Whether uvrs is compiled into it.
     pub fn contains_uvrs(&self) -> bool {
-        self.mentions("UVRS_STALLS") && self.mentions("uvrs-watchdog")
+        self.mentions(uvrs_core::diagnostics::SIGNATURE)
     }
 
     /// Whether a libuv is compiled into it.

@@ -157,7 +157,7 @@ impl Kqueue for Imitation {
             return Ok(());
         }
         self.waits += 1;
-        if self.waits % 5 == 0 && timeout != Some(Duration::ZERO) {
+        if self.waits.is_multiple_of(5) && timeout != Some(Duration::ZERO) {
             return Err(Error::EINTR);
         }
         self.all.wait(timeout)?;

@@ -145,7 +145,7 @@ impl Port for Imitation {
         self.fetches += 1;
         let may_block = timeout != Some(Duration::ZERO);
         // A signal leaves the count as it was, and the list with what it held before.
-        if self.fetches % 7 == 0 && may_block {
+        if self.fetches.is_multiple_of(7) && may_block {
             return Err(Error::EINTR);
         }
         self.set.wait(timeout)?;

@@ -12,7 +12,9 @@ use uvrs::{Code, Command, ErrorExt, Loop, Pipe, SignalKind, Stdio};
 /// This program, playing a part in [`child`].
 fn play(part: &str) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", "child", "--nocapture"]).env("PART", part).stdout(Stdio::null());
+    // Other suites have this file as a module.
+    let name = concat!(module_path!(), "::child").split_once("::").unwrap().1;
+    command.args(["--exact", name, "--nocapture"]).env("PART", part).stdout(Stdio::null());
     command
 }
 

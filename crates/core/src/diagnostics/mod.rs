@@ -28,6 +28,9 @@ pub use self::statistics::Statistics;
 pub(crate) use self::ticket::Ticket;
 pub use self::trace::Trace;
 
+/// Is among the constants of every program and library that has this module, stripped or not.
+pub const SIGNATURE: &str = "This object has the event loop of uvrs.";
+
 static ON: AtomicBool = AtomicBool::new(false);
 static PROCESS: PerProcess<Process> = PerProcess::empty();
 
@@ -54,6 +57,7 @@ pub fn is_reporting() -> bool {
 
 /// Obeys the environment, if this process has not yet.
 pub(crate) fn start() {
+    std::hint::black_box(SIGNATURE);
     process();
 }
 
