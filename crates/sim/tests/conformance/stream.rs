@@ -180,6 +180,24 @@ pub fn try_write_sends_all_that_it_takes(lp: &Loop) {
     assert!(read_to_end(&server) == (sent.to_vec(), None));
 }
 
+pub fn small_writes_leave_when_their_callback_returns(lp: &Loop) {
+    let ((client, server), [sent, sender, heard]) = (connected(lp), Log::shared());
+    // The stream stays open, since closing it would send what is held too.
+    let writer = client.clone();
+    lp.set_immediate(move |_| {
+        (0..10).filter(|&byte| writer.try_write(&[byte]).is_ok()).for_each(|it| sender.push(it));
+    });
+    lp.run();
+    let (sent, hearer) = (sent.take(), heard.clone());
+    let reading =
+        server.read_start(move |_, bytes| bytes.unwrap().iter().for_each(|&it| hearer.push(it)));
+    reading.unwrap();
+    while heard.len() < sent.len() {
+        lp.run_once();
+    }
+    assert_eq!(heard.take(), sent);
+}
+
 pub fn a_paused_listener_leaves_connections_waiting(lp: &Loop) {
     let (listener, [log, server]) = (TcpListener::bind(lp, ANY_PORT).unwrap(), Log::shared());
     let listening = listener.start(move |listener, stream| {

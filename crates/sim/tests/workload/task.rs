@@ -1,28 +1,37 @@
-//! Tasks that echo over TCP get all their bytes back, however often a read is given up and retried.
+//! Tasks that echo over TCP or UDP get all their bytes back, however often a read is given up and
+//! retried.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures_lite::future::try_zip;
 use futures_lite::{AsyncReadExt, AsyncWriteExt};
 use uvrs::Buffer;
-use uvrs::net::{TcpListener, TcpStream};
+use uvrs::net::{TcpListener, TcpStream, UdpSocket};
 use uvrs::sim::Fault;
 use uvrs::time::{sleep, timeout};
 
 use crate::noise::pattern;
 use crate::world::{Action, World};
 
-pub const ACTIONS: &[Action] = &[exchange];
+pub const ACTIONS: &[Action] = &[
+    |world| exchange(world, serve_and_call, Fault::Reset),
+    |world| exchange(world, bounce_datagrams, Fault::DatagramLoss),
+];
 
-fn exchange(world: &Rc<World>) {
+/// Runs `task`, which may fail only for want of resources or by its own `hazard`.
+fn exchange(
+    world: &Rc<World>,
+    task: impl AsyncFnOnce(&Rc<World>) -> io::Result<()> + 'static,
+    hazard: Fault,
+) {
     let (pending, own) = (world.request(), world.clone());
     world.lp.spawn(async move {
-        let outcome = serve_and_call(&own).await;
+        let outcome = task(&own).await;
         pending.complete(("exchanged", outcome.is_ok()), |world| {
-            let causes = [Fault::Reset, Fault::OutOfDescriptors, Fault::OutOfWatches];
+            let causes = [hazard, Fault::OutOfDescriptors, Fault::OutOfWatches];
             assert!(outcome.is_ok() || causes.iter().any(|&it| world.suffers(it)), "{outcome:?}");
         });
     });
@@ -82,4 +91,37 @@ async fn call(world: Rc<World>, server: SocketAddr) -> io::Result<()> {
         }
     };
     try_zip(write, read).await.map(drop)
+}
+
+async fn bounce_datagrams(world: &Rc<World>) -> io::Result<()> {
+    // An address of its own, so that a late copy of a datagram reaches no other task.
+    let ip = Ipv4Addr::from(0x0b00_0000 + world.number(0..1 << 24) as u32);
+    let near = UdpSocket::bind(SocketAddr::from((ip, 1))).await?;
+    let far = UdpSocket::bind(SocketAddr::from((ip, 2))).await?;
+    for round in 0..1 + world.magnitude(3) as u8 {
+        let letter = [&[round], pattern(round.into(), 0, world.magnitude(11) as usize)].concat();
+        for (from, to) in [(&near, &far), (&far, &near)] {
+            try_zip(expect(world, to, &letter, from), from.send_to(&letter, to.local_addr()?))
+                .await?;
+        }
+    }
+    Ok(())
+}
+
+/// Waits for `letter`, whose first byte is its number.
+async fn expect(world: &World, at: &UdpSocket, letter: &[u8], from: &UdpSocket) -> io::Result<()> {
+    let (mut buffer, mut patience) = ([0; 4096], moment(world));
+    while patience < Duration::from_secs(10) {
+        let Ok(received) = timeout(patience, at.recv_from(&mut buffer)).await else {
+            patience *= 2;
+            continue;
+        };
+        let (length, sender) = received?;
+        assert_eq!(sender, from.local_addr()?);
+        if buffer[..length] == *letter {
+            return Ok(());
+        }
+        assert!(buffer[0] < letter[0] && world.suffers(Fault::DatagramDuplication), "wrong bytes");
+    }
+    Err(io::ErrorKind::TimedOut.into())
 }
