@@ -1,8 +1,11 @@
 /* Descriptors that go behind the loop's back, peers that vanish, and writes that go in parts. */
 
 #include "files.h"
+#include "refuse.h"
 
 #include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #define LOOP uv_default_loop()
@@ -66,6 +69,45 @@ TEST_DIFFERENCE(a_listener_whose_descriptor_is_closed_says_so) {
   CHECK_OK(close(listener.io_watcher.fd));
   run();
   CHECK(status_count == 1 && statuses[0] == UV_EBADF);
+}
+
+TEST_DIFFERENCE(the_error_of_a_connection_that_has_failed_is_not_the_listeners) {
+  int errors[] = {ECONNABORTED, EPROTO, ENOPROTOOPT, ENETDOWN, ENETUNREACH, ENONET, EHOSTDOWN,
+                  EHOSTUNREACH};
+  uv_pipe_t listener;
+  uv_connect_t connect;
+  CHECK_OK(uv_pipe_init(LOOP, &listener, 0) || uv_pipe_bind(&listener, "socket"));
+  CHECK_OK(uv_listen(STREAM(&listener), 1, on_connection) || uv_pipe_init(LOOP, &pair[0], 0));
+  uv_pipe_connect(&connect, &pair[0], "socket", NULL);
+  for (size_t i = 0; i < COUNT_OF(errors); i++) {
+    refuse(SYS_accept4, errors[i]);
+    uv_run(LOOP, UV_RUN_NOWAIT);
+    CHECK_EQ(status_count, 0);
+  }
+  refuse(SYS_accept4, ENOBUFS);
+  run();
+  CHECK(status_count == 1 && statuses[0] == UV_ENOBUFS);
+}
+
+static int full_listener;
+
+static void make_room(int signal) { accept(full_listener, NULL, NULL); }
+static void on_connect(uv_connect_t* request, int status) { note(status); }
+
+TEST(a_blocking_connect_that_a_signal_interrupts_is_still_made) {
+  struct sockaddr_un address = {AF_UNIX, "socket"};
+  uv_connect_t request;
+  full_listener = socket(AF_UNIX, SOCK_STREAM, 0);
+  CHECK_OK(bind(full_listener, (void*) &address, sizeof address) || listen(full_listener, 0));
+  CHECK_OK(connect(socket(AF_UNIX, SOCK_STREAM, 0), (void*) &address, sizeof address));
+  CHECK_OK(uv_pipe_init(LOOP, &pair[0], 0) || uv_pipe_open(&pair[0], socket(AF_UNIX, SOCK_STREAM, 0)));
+  CHECK_OK(uv_stream_set_blocking(STREAM(&pair[0]), 1));
+  CHECK_OK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = make_room}, NULL));
+  CHECK_OK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 20000}}, NULL));
+  uv_pipe_connect(&request, &pair[0], "socket", on_connect);
+  run();
+  CHECK(status_count == 1 && statuses[0] == 0);
+  CHECK_EQ(write(pair[0].io_watcher.fd, "x", 1), 1);
 }
 
 static void on_datagram(uv_udp_t* socket, ssize_t count, const uv_buf_t* buf,

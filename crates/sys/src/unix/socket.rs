@@ -54,11 +54,12 @@ pub(super) fn set_option(fd: Fd, option: SocketOption) -> Result<()> {
 }
 
 pub(super) fn connect(fd: Fd, address: &Address) -> Result<()> {
-    match net::connect(fd, &address.0) {
-        // An interrupted connect carries on in the background.
-        Ok(()) | Err(Errno::INPROGRESS | Errno::INTR) => Ok(()),
-        Err(error) => Err(error.into()),
-    }
+    retry(|| match net::connect(fd, &address.0) {
+        // An interrupted connect carries on in the background, unless it is a local one.
+        Err(Errno::INTR) if address.family() != Some(Family::Local) => Ok(()),
+        Err(Errno::INPROGRESS) => Ok(()),
+        result => result,
+    })
 }
 
 pub(super) fn disconnect(fd: Fd) -> Result<()> {
@@ -89,6 +90,8 @@ pub(super) fn accept(fd: Fd, announced: bool) -> Result<OwnedFd> {
             | Errno::NETUNREACH
             | Errno::HOSTDOWN
             | Errno::HOSTUNREACH => Errno::AGAIN,
+            #[cfg(target_os = "linux")]
+            Errno::NONET => Errno::AGAIN,
             _ => errno,
         })
     })
