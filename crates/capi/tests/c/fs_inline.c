@@ -137,6 +137,21 @@ TEST(a_file_that_is_cached_in_part_or_not_at_all_is_read_in_full) {
   }
 }
 
+TEST_DIFFERENCE(a_read_that_needs_the_disk_is_left_to_the_pool) {
+  enum { SIZE = 16 * PAGE };
+  char got[PAGE];
+  require_inline();
+  put("f", pattern(SIZE), SIZE);
+  int fd = open("f", O_RDONLY);
+  CHECK(reads_here(fd, got, PAGE, SIZE - PAGE, PAGE));
+  /* Asking starts the disk, which may be done before the kernel looks again, but not every time. */
+  for (int tries = 0;; tries++) {
+    CHECK_LT(tries, 100);
+    evict(fd, SIZE, 0);
+    if (!reads_here(fd, got, PAGE, SIZE - PAGE, PAGE)) break;
+  }
+}
+
 TEST_DIFFERENCE(large_and_direct_reads_are_left_to_the_pool) {
   enum { SIZE = 32 << 20 };
   char* into = aligned_alloc(PAGE, SIZE);
