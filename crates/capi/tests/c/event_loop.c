@@ -107,6 +107,23 @@ TEST(the_backend_timeout_follows_the_poll_rules) {
   finish(loop);
 }
 
+static void stop_the_timer(uv_check_t* check) {
+  uv_timer_stop(check->data);
+  CHECK_EQ(uv_backend_timeout(check->loop), -1);
+  calls++;
+}
+
+TEST(the_backend_timeout_forgets_a_due_timer_that_is_stopped) {
+  uv_loop_t* loop = uv_default_loop();
+  uv_timer_t timer;
+  uv_check_t check = {.data = &timer};
+  CHECK_OK(uv_timer_init(loop, &timer) || uv_timer_start(&timer, on_timer, 1, 0));
+  CHECK_OK(uv_check_init(loop, &check) || uv_check_start(&check, stop_the_timer));
+  uv_run(loop, UV_RUN_ONCE);
+  CHECK_EQ(calls, 1);
+  finish(loop);
+}
+
 static int backend_is_ready(uv_loop_t* loop, int timeout) {
   struct pollfd backend = {.fd = uv_backend_fd(loop), .events = POLLIN};
   return poll(&backend, 1, timeout);

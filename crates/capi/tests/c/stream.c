@@ -171,20 +171,47 @@ TEST(standard_output_still_raises_sigpipe) {
   CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE);
 }
 
-TEST(a_failed_connect_cancels_the_writes_behind_it) {
-  uv_connect_t connect;
-  uv_write_t write;
-  uv_buf_t buf = uv_buf_init("x", 1);
+/* Makes `address` one that refuses connections. */
+static void hold_address(void) {
   socklen_t length = sizeof address;
   int holder = socket(AF_INET, SOCK_STREAM, 0);
   CHECK_OK(uv_ip4_addr("127.0.0.1", 0, &address));
   CHECK_OK(bind(holder, (void*) &address, length) || getsockname(holder, (void*) &address, &length));
+}
+
+TEST(a_failed_connect_cancels_the_writes_behind_it) {
+  uv_connect_t connect;
+  uv_write_t write;
+  uv_buf_t buf = uv_buf_init("x", 1);
+  hold_address();
   uv_tcp_init(uv_default_loop(), &stream);
   CHECK_OK(uv_tcp_connect(&connect, &stream, (void*) &address, on_connect));
   CHECK_EQ(uv_tcp_connect(&connect, &stream, (void*) &address, on_connect), UV_EALREADY);
   CHECK_OK(uv_write(&write, STREAM(&stream), &buf, 1, on_write));
   run();
   CHECK_STR(trace, "ECONNREFUSED ECANCELED ");
+}
+
+static void connect_again(uv_write_t* request, int status) {
+  static uv_connect_t connect;
+  note(status);
+  /* Linux spends one call on forgetting the last attempt. */
+  int started = uv_tcp_connect(&connect, &stream, (void*) &address, on_connect);
+  if (started != 0) CHECK_OK(uv_tcp_connect(&connect, &stream, (void*) &address, on_connect));
+}
+
+TEST_DIFFERENCE(a_connect_from_the_callback_of_a_failed_write_is_reported) {
+  uv_connect_t connect;
+  uv_write_t write;
+  uv_buf_t buf = uv_buf_init("x", 1);
+  signal(SIGPIPE, SIG_IGN);
+  hold_address();
+  uv_tcp_init(uv_default_loop(), &stream);
+  CHECK_OK(uv_tcp_connect(&connect, &stream, (void*) &address, on_connect));
+  run();
+  CHECK_OK(uv_write(&write, STREAM(&stream), &buf, 1, connect_again));
+  run();
+  CHECK_STR(trace, "ECONNREFUSED EPIPE ECONNREFUSED ");
 }
 
 TEST_DIFFERENCE(a_failed_accept_does_not_deafen_the_listener) {
@@ -283,6 +310,41 @@ TEST_DIFFERENCE(a_regular_file_can_be_read_as_a_pipe) {
   CHECK_OK(uv_read_start(STREAM(&reader), lend, on_read));
   run();
   CHECK_STR(trace, "text EOF ");
+}
+
+TEST(a_bound_pipe_can_be_opened_to_all_while_a_connect_fails) {
+  uv_pipe_t pipe;
+  uv_connect_t connect;
+  CHECK_OK(uv_pipe_init(uv_default_loop(), &pipe, 0) || uv_pipe_bind(&pipe, "socket"));
+  uv_pipe_connect(&connect, &pipe, "missing", on_connect);
+  CHECK_OK(uv_pipe_chmod(&pipe, UV_WRITABLE));
+  run();
+  CHECK_STR(trace, "ENOENT ");
+}
+
+static uv_pipe_t other;
+
+static void write_to_both(uv_write_t* request, int status) {
+  static uv_write_t writes[2];
+  uv_buf_t buf = uv_buf_init("x", 1);
+  note(status);
+  CHECK_OK(uv_write(&writes[0], STREAM(&other), &buf, 1, on_write));
+  CHECK_OK(uv_write(&writes[1], STREAM(&stream), &buf, 1, on_write));
+}
+
+TEST(writes_from_the_callback_of_a_cancelled_one_are_reported_in_order) {
+  uv_connect_t connect;
+  uv_write_t write;
+  uv_buf_t buf = uv_buf_init("x", 1);
+  int fds[2];
+  signal(SIGPIPE, SIG_IGN);
+  hold_address();
+  CHECK_OK(pipe(fds) || uv_pipe_init(uv_default_loop(), &other, 0) || uv_pipe_open(&other, fds[1]));
+  uv_tcp_init(uv_default_loop(), &stream);
+  CHECK_OK(uv_tcp_connect(&connect, &stream, (void*) &address, on_connect));
+  CHECK_OK(uv_write(&write, STREAM(&stream), &buf, 1, write_to_both));
+  run();
+  CHECK_STR(trace, "ECONNREFUSED ECANCELED ok EPIPE ");
 }
 
 TEST(a_socket_name_with_a_nul_inside_is_refused) {

@@ -42,7 +42,6 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
 
     /// Lets every user read or write the file of a bound local socket.
     pub fn open_to_all(&mut self, readable: bool, writable: bool) -> Result<()> {
-        self.state.delayed_error()?;
         self.cx.os.open_to_all(self.state.fd.ok_or(Error::EBADF)?, readable, writable)
     }
 

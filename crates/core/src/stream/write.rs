@@ -204,17 +204,22 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         }
     }
 
-    /// Ends the oldest queued write.
+    /// Ends the oldest queued write, for the pending phase to report.
     #[inline]
     pub(super) fn finish_write(&mut self, outcome: Result<()>) {
-        if let Some(mut request) = self.state.queue.pop() {
-            request.finish(outcome);
-            self.state.written.push(request);
-            self.state.written_count += 1;
-            if !self.head.closing {
-                self.defer();
-            }
+        if self.retire_write(outcome) && !self.head.closing {
+            self.defer();
         }
+    }
+
+    /// Ends the oldest queued write, and tells if there was one.
+    #[inline]
+    fn retire_write(&mut self, outcome: Result<()>) -> bool {
+        let Some(mut request) = self.state.queue.pop() else { return false };
+        request.finish(outcome);
+        self.state.written.push(request);
+        self.state.written_count += 1;
+        true
     }
 
     /// Takes the oldest ended write for its event. Until now, its unsent bytes counted as queued.
@@ -228,11 +233,10 @@ impl<F: Frontend> View<'_, F, Stream<F>> {
         Some(request)
     }
 
+    /// Ends every queued write. The caller sees to their being reported.
     pub(super) fn cancel_writes(&mut self) {
         self.state.extra.iter_mut().for_each(|extra| extra.sending = Sending::Idle);
-        while !self.state.queue.is_empty() {
-            self.finish_write(Err(Error::ECANCELED));
-        }
+        while self.retire_write(Err(Error::ECANCELED)) {}
         self.refresh();
     }
 

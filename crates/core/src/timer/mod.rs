@@ -195,8 +195,15 @@ impl<F: Frontend> Core<F> {
     pub(crate) fn next_timer_deadline(&mut self, mut search: usize) -> Option<Time> {
         self.settle_restarts();
         let timers = &self.cx.timers;
-        if timers.active == 0 || !timers.due.is_empty() {
-            return (!timers.due.is_empty()).then_some(self.cx.now);
+        if timers.active == 0 {
+            return None;
+        }
+        let stands = |due: &Due| match self.handles.get(due.key) {
+            Some(Handle { head, state: State::Timer(it) }) => head.active && it.start == due.start,
+            _ => false,
+        };
+        if timers.due.iter().any(stands) {
+            return Some(self.cx.now);
         }
         let deadline = |ticket: &Ticket| match self.handles.get(ticket.key) {
             Some(Handle { head, state: State::Timer(timer) }) if head.active => timer.deadline,
