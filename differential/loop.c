@@ -28,6 +28,8 @@ static void show_loop(void) {
   /* In the midst of a batch of callbacks, only ours counts the rest of the batch. */
   if (moment == IN_POLL || is_in_timer() || (moment == AFTER_POLL && current == NULL)) return;
   CALL(NULL, uv_loop_alive(loop));
+  /* libuv overlooks the idle handles that have yet to run in this turn. */
+  if (current != NULL && current->as.handle.type == UV_IDLE) return;
   /* libuv gives 0 after changes to descriptors that need no system call in ours. */
   unsigned plain = KIND(UV_TIMER) | KIND(UV_IDLE) | KIND(UV_PREPARE) | KIND(UV_CHECK);
   if (pick(~(plain | KIND(UV_ASYNC)), OPEN | CLOSING) == NULL && pool_is_idle())
@@ -43,12 +45,6 @@ bool may_disturb(Slot* slot) {
     case UV_FS_EVENT: return may_wake() && (nudge(), true);
     default: return true;
   }
-}
-
-/* libuv stops watching a descriptor late, so the poll under way may already have its event. */
-bool may_restart(Slot* slot) {
-  if (moment == IN_POLL && slot != current && slot->watched) return false;
-  return slot->watched = true;
 }
 
 static void close_one(void) {

@@ -38,9 +38,9 @@ typedef struct {
   int requests;
   /* Its address, descriptor, signal or child, according to its kind; or -1. */
   int place;
-  bool listening, connecting, oneshot;
-  /* Whether it has ever been connected or read, and whether its descriptor has been watched. */
-  bool used, watched;
+  bool listening, connecting, oneshot, in_write_callback;
+  /* Whether it has ever been connected or read. */
+  bool used;
   unsigned char next_byte;
 } Slot;
 
@@ -155,7 +155,6 @@ void end_children(void);
 bool may_signal(int source);
 bool is_signal_on_its_way(Slot* slot);
 bool may_disturb(Slot* slot);
-bool may_restart(Slot* slot);
 void nudge(void);
 
 #endif

@@ -30,7 +30,7 @@ static void on_read(uv_stream_t* stream, ssize_t count, const uv_buf_t* buffer) 
 
 void start_reading(Slot* slot) {
   /* Nothing is promised of reading from a listener. */
-  if (slot->listening || !may_restart(slot)) return;
+  if (slot->listening) return;
   slot->used |= CALL(slot, uv_read_start(&slot->as.stream, on_alloc, on_read)) == 0;
 }
 
@@ -74,7 +74,9 @@ static void on_write(uv_write_t* request, int status) {
   Slot* slot = completed(request, "on_write", status);
   /* As programs do. The writes behind it would fail in another phase of the turn in libuv. */
   if (status < 0 && slot->life == OPEN && slot->requests > 0) close_slot(slot);
+  slot->in_write_callback = true;
   react(slot, IN_POLL);
+  slot->in_write_callback = false;
 }
 
 static void write_some(void) {
@@ -150,6 +152,8 @@ bool may_connect(Slot* slot, int place) {
   bool* waiting = &expected[type == UV_TCP][place];
   /* Nothing is promised of connecting a stream that is in use. */
   if (!slot->connecting && (slot->used || slot->requests > 0)) return false;
+  /* libuv stops watching for the connect's end as that callback returns. */
+  if (slot->in_write_callback) return false;
   if (!is_listening_at(type, place)) return *waiting = false, true;
   /* In libuv, a pipe that had a socket already would be neither readable nor writable. */
   if (type == UV_NAMED_PIPE && descriptor_of(slot) >= 0) return false;

@@ -22,7 +22,7 @@ static void bind_to(Slot* slot, int place) {
 }
 
 static void start_receiving(Slot* slot) {
-  if (may_restart(slot)) CALL(slot, uv_udp_recv_start(&slot->as.udp, on_alloc, on_receive));
+  CALL(slot, uv_udp_recv_start(&slot->as.udp, on_alloc, on_receive));
 }
 
 static void create(void) {

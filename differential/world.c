@@ -144,15 +144,35 @@ static int rank(const struct epoll_event* event) {
 
 static int by_rank(const void* a, const void* b) { return rank(a) - rank(b); }
 
+/* libuv stops watching a descriptor late. A handle that an earlier callback of the same poll starts
+ * again would get that event, a turn sooner than ours. Only libuv's token is the bare descriptor. */
+static bool is_left_over(const struct epoll_event* event) {
+  for (Slot* slot = slots; slot < slots + SLOTS; slot++) {
+    if (descriptor_of(slot) < 0 || (uint64_t) descriptor_of(slot) != event->data.u64) continue;
+    if (slot->as.handle.type == UV_UDP) return slot->as.udp.io_watcher.pevents == 0;
+    if (KIND(slot->as.handle.type) & STREAMS) return slot->as.stream.io_watcher.pevents == 0;
+  }
+  return false;
+}
+
+static int take_events(int poller, struct epoll_event* events, int room) {
+  int count = syscall(SYS_epoll_pwait, poller, events, room, 0, NULL, 0), kept = 0;
+  MUST(count >= 0);
+  for (int n = 0; n < count; n++) {
+    if (!is_left_over(&events[n])) events[kept++] = events[n];
+  }
+  return kept;
+}
+
 /* Never sleeps: the clock jumps instead, and a long silence is ended by a wake-up. */
 int epoll_pwait(int poller, struct epoll_event* events, int room, int timeout, const sigset_t* _) {
   settle_threads();
   settle_descriptors();
-  int count = syscall(SYS_epoll_pwait, poller, events, room, 0, NULL, 0);
+  int count = take_events(poller, events, room);
   if (count == 0 && timeout != 0 && now + (unsigned) timeout > last_heard + LONG_SILENCE) {
     if (now < last_heard + LONG_SILENCE) now = last_heard + LONG_SILENCE;
     rescue();
-    count = syscall(SYS_epoll_pwait, poller, events, room, 0, NULL, 0);
+    count = take_events(poller, events, room);
     if (count == 0) fail("uv_async_send did not wake the loop");
   }
   if (count == 0) pass_time(timeout);
