@@ -9,10 +9,10 @@ use slotmap::{DefaultKey, SlotMap};
 use uvrs_core::pool::{self, JobId, Lane};
 use uvrs_core::{Frontend, Refused};
 
-use crate::Loop;
 use crate::diagnostics::{Call, Lister, Origin, Site, call};
 use crate::error::{Code, failure};
 use crate::frontend::Rust;
+use crate::{Loop, Panic};
 
 /// The half of a job that goes to the pool.
 trait Work: Any + Send {
@@ -140,8 +140,8 @@ impl Request {
 pub enum WorkError {
     /// It was cancelled before it started.
     Cancelled,
-    /// It panicked with this payload, which [`std::panic::resume_unwind`] takes.
-    Panicked(Box<dyn Any + Send>),
+    /// It panicked.
+    Panicked(Panic),
     /// The pool had no thread and could not start one.
     Unstarted(Code),
 }
@@ -152,20 +152,8 @@ impl WorkError {
         match self {
             WorkError::Cancelled => Code::ECANCELED,
             WorkError::Unstarted(code) => code,
-            WorkError::Panicked(payload) => std::panic::resume_unwind(payload),
+            WorkError::Panicked(panic) => panic.resume(),
         }
-    }
-}
-
-pub(crate) fn describe_panic(
-    f: &mut fmt::Formatter<'_>,
-    what: &str,
-    payload: &dyn Any,
-) -> fmt::Result {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    match text.or_else(|| payload.downcast_ref::<&str>().copied()) {
-        Some(text) => write!(f, "the {what} panicked: {text}"),
-        None => write!(f, "the {what} panicked"),
     }
 }
 
@@ -174,7 +162,7 @@ impl fmt::Display for WorkError {
         match self {
             WorkError::Cancelled => f.write_str("the job was cancelled"),
             WorkError::Unstarted(code) => write!(f, "the job could not be started: {code}"),
-            WorkError::Panicked(payload) => describe_panic(f, "job", &**payload),
+            WorkError::Panicked(panic) => write!(f, "the job {panic}"),
         }
     }
 }
@@ -226,7 +214,9 @@ impl Loop {
         let completion: Completion = Box::new(move |lp, work, outcome| {
             let stage = work.and_then(|work| (work as Box<dyn Any>).downcast::<Stage<F, T>>().ok());
             let result = match (outcome, stage.map(|stage| *stage)) {
-                (Ok(()), Some(Stage::Ran(result))) => result.map_err(WorkError::Panicked),
+                (Ok(()), Some(Stage::Ran(result))) => {
+                    result.map_err(Panic::new).map_err(WorkError::Panicked)
+                }
                 (Ok(()) | Err(Code::ECANCELED), _) => Err(WorkError::Cancelled),
                 (Err(code), _) => Err(WorkError::Unstarted(code)),
             };

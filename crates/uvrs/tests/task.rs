@@ -199,6 +199,28 @@ fn a_panic_that_nobody_joins_comes_out_of_the_run() {
 }
 
 #[test]
+fn a_panic_in_dropping_an_output_that_nobody_joins_comes_out_of_the_run() {
+    let lp = Loop::new().unwrap();
+    lp.spawn(async { OnDrop(|| panic!("in the output")) });
+    let payload = catch_unwind(AssertUnwindSafe(|| lp.run())).unwrap_err();
+    assert_eq!(payload.downcast_ref(), Some(&"in the output"));
+    assert_eq!(lp.block_on(lp.spawn(async { 1 })).unwrap(), 1);
+}
+
+#[test]
+fn the_errors_of_tasks_and_jobs_can_be_shared_among_threads() {
+    fn shared(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> String {
+        error.into().to_string()
+    }
+    block_on(async {
+        let job = spawn_blocking(|| panic!("{}", 1)).await;
+        assert_eq!(shared(job.unwrap_err()), "the job panicked: 1");
+        let task = spawn(async { std::panic::panic_any(2) }).await;
+        assert_eq!(shared(task.unwrap_err()), "the task panicked");
+    });
+}
+
+#[test]
 fn dropping_the_loop_drops_its_tasks_wherever_they_are() {
     let (lp, held) = (Loop::new().unwrap(), Rc::new(()));
     let start = |busy| {

@@ -52,7 +52,7 @@ async fn serve_and_call(world: &Rc<World>) -> io::Result<()> {
     let outcome = client.await;
     server.abort();
     match outcome {
-        Err(uvrs::task::JoinError::Panicked(payload)) => std::panic::resume_unwind(payload),
+        Err(uvrs::task::JoinError::Panicked(panic)) => panic.resume(),
         outcome => outcome.unwrap_or(Ok(())),
     }
 }

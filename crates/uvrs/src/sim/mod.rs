@@ -34,7 +34,6 @@ use uvrs_sim::{Machine, Settings};
 pub(crate) use self::pool::cancel;
 pub use self::simulator::Simulator;
 use crate::Loop;
-use crate::work::describe_panic;
 
 const SEED_VARIABLE: &str = "UVRS_SIM_SEED";
 const LOG_VARIABLE: &str = "UVRS_SIM_LOG";
@@ -229,7 +228,7 @@ impl Simulation {
             let reason = match payload.downcast::<uvrs_sim::Halt>() {
                 Ok(halt) => halt.0,
                 Err(payload) => {
-                    fmt::from_fn(|f| describe_panic(f, "program", &*payload)).to_string()
+                    format!("the program {}", crate::Panic::new(payload))
                 }
             };
             Failure { seed, elapsed: machine.elapsed(), reason }

@@ -13,23 +13,24 @@ use slotmap::DefaultKey;
 use super::executor::{Home, schedule};
 use crate::diagnostics::Site;
 use crate::error::{Code, failure};
-use crate::work::describe_panic;
-use crate::{Loop, LoopRef};
+use crate::{Loop, LoopRef, Panic};
 
 /// A task's panic. If nobody claims it, it comes out of the loop's run.
-struct Panic {
+struct Unclaimed {
     payload: Option<Box<dyn Any + Send>>,
     lp: LoopRef,
 }
 
-impl Panic {
+impl Unclaimed {
     #[cold]
-    fn new(payload: Box<dyn Any + Send>) -> Box<Panic> {
-        Box::new(Panic { payload: Some(payload), lp: Loop::current() })
+    fn new(payload: Box<dyn Any + Send>) -> Box<Unclaimed> {
+        // With no loop running, the destructor that panicked was called by the program itself.
+        let Some(lp) = Loop::try_current() else { resume_unwind(payload) };
+        Box::new(Unclaimed { payload: Some(payload), lp })
     }
 }
 
-impl Drop for Panic {
+impl Drop for Unclaimed {
     fn drop(&mut self) {
         if let Some(payload) = self.payload.take() {
             self.lp.next_tick(move |_| resume_unwind(payload));
@@ -37,7 +38,23 @@ impl Drop for Panic {
     }
 }
 
-type Outcome<T> = Result<T, Box<Panic>>;
+/// Drops a task's future or its output. At a panic there, `async_task` would abort the process.
+#[inline]
+fn dispose(destroy: impl FnOnce()) {
+    drop(catch_unwind(AssertUnwindSafe(destroy)).map_err(Unclaimed::new));
+}
+
+/// How a task has ended, until its handle takes that.
+struct Outcome<T>(Option<Result<T, Box<Unclaimed>>>);
+
+impl<T> Drop for Outcome<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if std::mem::needs_drop::<T>() {
+            dispose(|| drop(self.0.take()));
+        }
+    }
+}
 
 pin_project_lite::pin_project! {
     /// A task's future. It is only polled or dropped while its loop is the current one.
@@ -51,8 +68,7 @@ pin_project_lite::pin_project! {
     impl<F> PinnedDrop for Supervised<F> {
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
-            // `async_task` would abort the process.
-            drop(catch_unwind(AssertUnwindSafe(|| this.future.set(None))).map_err(Panic::new));
+            dispose(|| this.future.set(None));
             if let Some(key) = *this.parked {
                 Loop::current().inner.tasks.unpark(key);
             }
@@ -72,8 +88,8 @@ impl<F: Future> Future for Supervised<F> {
                 this.parked.get_or_insert_with(|| Loop::current().inner.tasks.park(cx.waker()));
                 Poll::Pending
             }
-            Ok(Poll::Ready(output)) => Poll::Ready(Ok(output)),
-            Err(payload) => Poll::Ready(Err(Panic::new(payload))),
+            Ok(Poll::Ready(output)) => Poll::Ready(Outcome(Some(Ok(output)))),
+            Err(payload) => Poll::Ready(Outcome(Some(Err(Unclaimed::new(payload))))),
         }
     }
 }
@@ -170,9 +186,15 @@ impl<T> Future for JoinHandle<T> {
             State::Aborted(cancel) => cancel.as_mut().poll(cx),
         });
         *state = None;
-        Poll::Ready(outcome.ok_or(JoinError::Cancelled)?.map_err(|mut panic| {
-            panic.payload.take().map_or(JoinError::Cancelled, JoinError::Panicked)
-        }))
+        Poll::Ready(outcome.and_then(|mut it| it.0.take()).ok_or(JoinError::Cancelled)?.map_err(
+            |mut panic| {
+                panic
+                    .payload
+                    .take()
+                    .map(Panic::new)
+                    .map_or(JoinError::Cancelled, JoinError::Panicked)
+            },
+        ))
     }
 }
 
@@ -196,8 +218,8 @@ impl<T> fmt::Debug for JoinHandle<T> {
 pub enum JoinError {
     /// It was aborted, or its loop was dropped.
     Cancelled,
-    /// It panicked with this payload, which [`std::panic::resume_unwind`] takes.
-    Panicked(Box<dyn Any + Send>),
+    /// It panicked.
+    Panicked(Panic),
 }
 
 impl JoinError {
@@ -216,7 +238,7 @@ impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             JoinError::Cancelled => f.write_str("the task was cancelled"),
-            JoinError::Panicked(payload) => describe_panic(f, "task", &**payload),
+            JoinError::Panicked(panic) => write!(f, "the task {panic}"),
         }
     }
 }

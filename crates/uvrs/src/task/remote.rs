@@ -128,8 +128,8 @@ impl Remote {
         let (sender, receiver) = oneshot::channel();
         let task = async move || {
             let result = crate::spawn(async { start().await }).await;
-            if let Err(Err(JoinError::Panicked(payload))) = sender.send(result) {
-                std::panic::resume_unwind(payload);
+            if let Err(Err(JoinError::Panicked(panic))) = sender.send(result) {
+                panic.resume();
             }
         };
         // A refusal drops the sender, which is how the receiver hears of it.
