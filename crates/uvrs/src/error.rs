@@ -6,7 +6,8 @@ use std::io;
 /// One of libuv's error codes, which are the same on every platform.
 pub use uvrs_sys::Error as Code;
 
-/// Reads libuv's error code from an [`io::Error`], for when [`io::ErrorKind`] is too coarse.
+/// Reads libuv's error code from an [`io::Error`], for when [`io::ErrorKind`] is too coarse. An error
+/// of uvrs's names its operation, which leaves no room for a [`raw_os_error`](io::Error::raw_os_error).
 ///
 /// ```
 /// use uvrs::{Code, ErrorExt};
@@ -26,7 +27,6 @@ impl ErrorExt for io::Error {
     }
 }
 
-#[derive(Debug)]
 struct Failure {
     code: Code,
     operation: String,
@@ -35,6 +35,13 @@ struct Failure {
 impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.operation, self.code)
+    }
+}
+
+/// This is what `unwrap` prints, and a `main` that returns the error.
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
     }
 }
 

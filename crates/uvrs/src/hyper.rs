@@ -1,6 +1,7 @@
 //! What [hyper](https://hyper.rs) needs of a runtime. This needs the `hyper` feature.
 //!
-//! Services and their futures need not be `Send`.
+//! Services and their futures need not be `Send`. As in any task that nobody joins, a panic in one
+//! comes out of the loop's run.
 //!
 //! ```
 //! use hyper::{Response, service::service_fn};
@@ -97,6 +98,27 @@ impl rt::Timer for Timer {
 /// Lets hyper use a stream with the traits of `futures-io`: one of uvrs's, or TLS on top of one.
 #[derive(Debug)]
 pub struct Io<S>(pub S);
+
+impl<S: AsyncRead + AsyncWrite + Unpin> Io<S> {
+    /// Makes the stream `Send`, as hyper asks of a connection that can be upgraded, to WebSocket
+    /// for example. Using or dropping it on another thread panics.
+    ///
+    /// ```
+    /// use hyper::{Request, Response, service::service_fn};
+    /// use uvrs::hyper::{Io, server};
+    ///
+    /// async fn serve(stream: uvrs::net::TcpStream) {
+    ///     let switch = service_fn(async |request: Request<_>| {
+    ///         uvrs::spawn(async { println!("{:?}", hyper::upgrade::on(request).await) });
+    ///         Response::builder().status(101).header("upgrade", "websocket").body(String::new())
+    ///     });
+    ///     let _ = server().serve_connection_with_upgrades(Io(stream).upgradable(), switch).await;
+    /// }
+    /// ```
+    pub fn upgradable(self) -> impl rt::Read + rt::Write + Send + Unpin {
+        Pin::new(SendWrapper::new(self))
+    }
+}
 
 impl<S: AsyncRead + Unpin> rt::Read for Io<S> {
     fn poll_read(

@@ -1,6 +1,6 @@
 //! Facts about the machine and the process that [`std`] does not give. None of them needs a loop.
 //!
-//! For the rest see [`std::env`], [`std::process::id`], [`std::time`] and
+//! For the rest see [`std::env`](mod@std::env), [`std::process::id`], [`std::time`] and
 //! [`std::thread::available_parallelism`], which heeds control groups too.
 
 use std::ffi::{OsStr, OsString};

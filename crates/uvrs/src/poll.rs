@@ -12,7 +12,7 @@ use uvrs_sys::{Fd, Interest, OwnedSocket};
 
 use crate::Loop;
 use crate::callback::Callback;
-use crate::error::During;
+use crate::error::{Code, During};
 use crate::handle::{Handle, Source, handle_type};
 use crate::task::Reply;
 
@@ -67,7 +67,7 @@ impl FdPoll {
     #[cfg(unix)]
     #[track_caller]
     pub fn new(lp: &Loop, source: impl AsFd) -> io::Result<FdPoll> {
-        FdPoll::owning(lp, source.as_fd().try_clone_to_owned()?)
+        FdPoll::owning(lp, source.as_fd().try_clone_to_owned())
     }
 
     /// Prepares to watch `socket`, which becomes non-blocking. The handle keeps a duplicate of it
@@ -75,11 +75,12 @@ impl FdPoll {
     #[cfg(windows)]
     #[track_caller]
     pub fn new(lp: &Loop, socket: impl AsSocket) -> io::Result<FdPoll> {
-        FdPoll::owning(lp, socket.as_socket().try_clone_to_owned()?)
+        FdPoll::owning(lp, socket.as_socket().try_clone_to_owned())
     }
 
     #[track_caller]
-    fn owning(lp: &Loop, duplicate: OwnedSocket) -> io::Result<FdPoll> {
+    fn owning(lp: &Loop, duplicate: io::Result<OwnedSocket>) -> io::Result<FdPoll> {
+        let duplicate = duplicate.map_err(Code::from).during("watch a descriptor")?;
         let fd = Fd::of_socket(&duplicate);
         let state = State { callback: Callback::default(), duplicate: Cell::new(Some(duplicate)) };
         let handle = Handle::try_new(lp, state, |core, node| core.add_poll(node, fd));

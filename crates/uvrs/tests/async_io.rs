@@ -229,3 +229,21 @@ fn folders_are_listed_whole_and_errors_name_the_path() {
         }
     });
 }
+
+#[test]
+fn closing_a_file_again_does_nothing() {
+    block_on(async {
+        let mut file = AsyncFile::open("Cargo.toml").await.unwrap();
+        file.close().await.unwrap();
+        file.close().await.unwrap();
+        assert!(file.read(&mut [0]).await.is_err());
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn listening_in_a_missing_folder_says_so() {
+    let error = block_on(async { uvrs::net::PipeListener::bind("no folder/a\n") }).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NotFound);
+    assert!(format!("{error:?}").contains(r#"listen on "no folder/a\n": no such"#), "{error:?}");
+}

@@ -2,10 +2,12 @@
 
 use std::io::ErrorKind;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Wake};
 use std::time::Duration;
 
-use futures_lite::future::poll_once;
-use uvrs::net::UdpSocket;
+use futures_lite::future::{poll_once, zip};
+use uvrs::net::{TcpListener, UdpSocket};
 use uvrs::prelude::*;
 use uvrs::task::yield_now;
 use uvrs::udp::Transmit;
@@ -48,6 +50,32 @@ fn datagrams_outlast_dropped_receives_and_are_shared_among_tasks() {
 }
 
 #[test]
+fn a_dropped_wait_on_a_shared_socket_lets_go_of_its_task_and_no_other() {
+    struct Task;
+    impl Wake for Task {
+        fn wake(self: Arc<Task>) {}
+    }
+    fn is_kept(future: impl Future) -> bool {
+        let task = Arc::new(Task);
+        let polled = Box::pin(future)
+            .as_mut()
+            .poll(&mut Context::from_waker(&task.clone().into()))
+            .is_pending();
+        !polled || Arc::strong_count(&task) > 1
+    }
+    block_on(async {
+        let (socket, listener) = (udp().await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+        assert!(!is_kept(socket.recv(&mut [0])) && !is_kept(listener.accept()));
+
+        let give_up_and_send = async {
+            assert!(poll_once(socket.recv(&mut [0])).await.is_none());
+            socket.send_to(b"x", socket.local_addr().unwrap()).await.unwrap();
+        };
+        assert_eq!(zip(socket.recv(&mut [0]), give_up_and_send).await.0.unwrap(), 1);
+    });
+}
+
+#[test]
 fn a_receive_ends_with_a_refusal_or_with_the_closing_of_its_socket() {
     block_on(async {
         // A socket that is connected elsewhere holds the port, and refuses this client.
@@ -78,8 +106,10 @@ fn a_wait_can_be_dropped_and_a_dropped_child_leaves_no_handle() {
         let mut cat = Command::new("cat").stdin(Stdio::piped()).spawn_async().unwrap();
         let input = cat.stdin.take();
         assert!(poll_once(cat.wait()).await.is_none());
+        assert_eq!(cat.try_wait().unwrap(), None);
         drop(input);
         assert!(cat.wait().await.unwrap().success() && cat.wait().await.unwrap().success());
+        assert!(cat.try_wait().unwrap().unwrap().success());
 
         let mut sleeper = Command::new("sleep");
         assert!(poll_once(sleeper.arg("600").kill_on_close(true).output_async()).await.is_none());
@@ -88,6 +118,41 @@ fn a_wait_can_be_dropped_and_a_dropped_child_leaves_no_handle() {
     });
     lp.run();
     assert_eq!(lp.handles(), []);
+}
+
+#[test]
+#[cfg(unix)]
+fn giving_up_on_output_closes_the_pipes_that_a_grandchild_holds() {
+    let (lp, (input, _keeps_it_running)) = (Loop::new().unwrap(), std::io::pipe().unwrap());
+    let mut shell = uvrs::Command::new("sh");
+    shell.args(["-c", "cat <&3 &"]).descriptor(3, input);
+    lp.block_on(async {
+        let mut output = Box::pin(shell.output_async());
+        assert!(poll_once(&mut output).await.is_none());
+        while lp.handles().iter().any(|it| it.kind() == "process" && it.is_active()) {
+            yield_now().await;
+        }
+    });
+    lp.run_nowait();
+    lp.run_nowait();
+    assert_eq!(lp.handles(), []);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_to_a_group_reaches_grandchildren() {
+    use uvrs::{Command, SignalKind, Stdio};
+    block_on(async {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "sleep 600 & echo; wait"]).stdout(Stdio::piped()).detached(true);
+        let mut child = shell.spawn_async().unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).await.unwrap();
+        let process = uvrs::Process::clone(&child);
+        process.signal_group(SignalKind::KILL).unwrap();
+        // The output ends only when the grandchild has.
+        assert!(!child.wait_with_output().await.unwrap().status.success());
+        assert!(process.signal_group(SignalKind::KILL).is_err());
+    });
 }
 
 #[test]

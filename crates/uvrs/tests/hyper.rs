@@ -1,10 +1,12 @@
 //! hyper's client and server on one loop.
 
 use std::pin::Pin;
+use std::task::Context;
 use std::time::Duration;
 
 use hyper::body::{Body, Incoming};
 use hyper::client::conn::{http1, http2};
+use hyper::rt::Write;
 use hyper::service::service_fn;
 use hyper::{Request, Response};
 use uvrs::hyper::{Executor, Io, server};
@@ -59,4 +61,26 @@ fn hyper_times_out_a_slow_request_by_the_loop() {
         server.serve_connection(Io(connection), service).await.unwrap_err()
     });
     assert!(error.downcast_ref::<hyper::Error>().unwrap().is_timeout());
+}
+
+#[test]
+fn an_upgraded_connection_goes_on_without_http() {
+    let answer = block_on(async {
+        let (mut client, connection) = Pipe::duplex().unwrap();
+        let service = service_fn(async |request: Request<Incoming>| {
+            spawn(async {
+                let mut upgraded = hyper::upgrade::on(request).await.unwrap();
+                let write = |cx: &mut Context<'_>| Pin::new(&mut upgraded).poll_write(cx, b"raw");
+                std::future::poll_fn(write).await.unwrap();
+            });
+            Response::builder().status(101).body(String::new())
+        });
+        let connection = Io(connection).upgradable();
+        spawn(async move { server().serve_connection_with_upgrades(connection, service).await });
+        client.write_all(b"GET / HTTP/1.1\r\nUpgrade: raw\r\n\r\n").await.unwrap();
+        let mut answer = String::new();
+        client.read_to_string(&mut answer).await.unwrap();
+        answer
+    });
+    assert!(answer.starts_with("HTTP/1.1 101") && answer.ends_with("\r\n\r\nraw"), "{answer}");
 }

@@ -119,9 +119,9 @@ fn a_failed_spawn_names_the_program_and_leaves_nothing() {
     let fail = |command: &Command| command.output(&lp, |_, _| panic!("no child")).unwrap_err();
     let error = fail(&Command::new("no such program"));
     assert_eq!(error.kind(), ErrorKind::NotFound);
-    assert!(error.to_string().starts_with("spawn no such program: "), "{error}");
+    assert!(error.to_string().starts_with("spawn \"no such program\": "), "{error}");
     let error = fail(play("cat").current_dir("/no/such/folder"));
-    assert!(error.to_string().contains(" in /no/such/folder: "), "{error}");
+    assert!(error.to_string().contains(" in \"/no/such/folder\": "), "{error}");
     assert_eq!(fail(play("cat").arg("a\0b")).code(), Some(Code::EINVAL));
     assert_eq!(fail(play("cat").env("A=B", "c")).code(), Some(Code::EINVAL));
     assert_eq!(fail(play("cat").descriptor(60_000, Stdio::inherit())).code(), Some(Code::EBADF));

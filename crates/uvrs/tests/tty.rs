@@ -82,6 +82,17 @@ fn a_shared_socket_stays_blocking_and_open() {
 }
 
 #[test]
+fn a_task_that_closes_a_shared_socket_leaves_it_open() {
+    let (lp, (mut ours, theirs)) = (Loop::new().unwrap(), UnixStream::pair().unwrap());
+    let mut stream = uvrs::io::AsyncStream::from(StdStream::open(&lp, &ours).unwrap());
+    stream.handle().write("one ", |_, written| written.unwrap());
+    lp.block_on(uvrs::prelude::AsyncWriteExt::close(&mut stream)).unwrap();
+    ours.write_all(b"two").unwrap();
+    drop((ours, lp));
+    assert_eq!(std::io::read_to_string(theirs).unwrap(), "one two");
+}
+
+#[test]
 fn a_file_is_written_and_read_at_its_shared_offset() {
     let (lp, mut file) = (Loop::new().unwrap(), tempfile::tempfile().unwrap());
     file.write_all(b"one ").unwrap();

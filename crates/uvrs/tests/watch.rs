@@ -39,7 +39,7 @@ fn a_failed_start_names_the_path_and_leaves_nothing() -> io::Result<()> {
     let lp = Loop::new()?;
     let error = FsWatcher::recursive(&lp, "no such folder", |_, _| unreachable!()).unwrap_err();
     assert_eq!(error.kind(), io::ErrorKind::NotFound);
-    assert!(error.to_string().starts_with("watch no such folder: "));
+    assert!(error.to_string().starts_with("watch \"no such folder\": "));
     assert!(lp.handles().is_empty());
     Ok(())
 }

@@ -42,6 +42,7 @@ pub struct AsyncFile {
     /// Bytes that the file's position is past, and that no read has given yet.
     unread: Bytes,
     pending: Option<Reply<Done>>,
+    closed: bool,
 }
 
 #[derive(Debug)]
@@ -54,7 +55,7 @@ enum Done {
 
 impl From<File> for AsyncFile {
     fn from(file: File) -> AsyncFile {
-        AsyncFile { file, unread: Bytes::new(), pending: None }
+        AsyncFile { file, unread: Bytes::new(), pending: None, closed: false }
     }
 }
 
@@ -140,7 +141,8 @@ impl AsyncFile {
         match &mut done {
             Done::Read(bytes) => self.unread = std::mem::take(bytes).into(),
             Done::Sought(..) => self.unread.clear(),
-            Done::Wrote(_) | Done::Closed => {}
+            Done::Closed => self.closed = true,
+            Done::Wrote(_) => {}
         }
         Poll::Ready(Ok(Some(done)))
     }
@@ -209,10 +211,13 @@ impl AsyncWrite for AsyncFile {
     }
 
     fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        while !matches!(ready!(self.poll_pending(cx))?, Some(Done::Closed)) {
+        loop {
+            ready!(self.poll_pending(cx))?;
+            if self.closed {
+                return Poll::Ready(Ok(()));
+            }
             self.start(|file, it| file.close(|_, result| it.give(result.map(|()| Done::Closed))));
         }
-        Poll::Ready(Ok(()))
     }
 }
 

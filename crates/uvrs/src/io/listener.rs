@@ -20,6 +20,8 @@ pub struct AsyncListener<K> {
     news: Rc<News>,
 }
 
+type Accepted<K> = Poll<io::Result<AsyncStream<K>>>;
+
 /// A connection waits in the core until a task takes it, and the rest in the kernel.
 #[derive(Default)]
 struct News {
@@ -59,14 +61,15 @@ impl<K: 'static> AsyncListener<K> {
     /// An error does not stop the listener, and it is safe to call this again at once: see
     /// [`Listener::start`].
     pub async fn accept(&self) -> io::Result<AsyncStream<K>> {
-        std::future::poll_fn(|cx| self.poll_accept(cx)).await
+        let place = self.news.waiters.place();
+        std::future::poll_fn(|cx| self.poll_accept(cx, || place.wait(cx))).await
     }
 
-    fn poll_accept(&self, cx: &Context<'_>) -> Poll<io::Result<AsyncStream<K>>> {
+    fn poll_accept(&self, cx: &Context<'_>, wait: impl FnOnce() -> Accepted<K>) -> Accepted<K> {
         ready!(self.listener.event_loop().inner.tasks.spend(cx));
         let waiting = with_stream(&self.listener, |it| Ok(it.incoming_count() > 0));
         let taken = match self.news.failure.take().map_or(waiting, Err) {
-            Ok(false) => return self.news.waiters.add(cx),
+            Ok(false) => return wait(),
             Ok(true) => self.listener.take(),
             Err(code) => Err(code),
         };
@@ -78,7 +81,10 @@ impl<K: 'static> futures_core::Stream for AsyncListener<K> {
     type Item = io::Result<AsyncStream<K>>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        if self.listener.is_closing() { Poll::Ready(None) } else { self.poll_accept(cx).map(Some) }
+        if self.listener.is_closing() {
+            return Poll::Ready(None);
+        }
+        self.poll_accept(cx, || self.news.waiters.wait(cx)).map(Some)
     }
 }
 

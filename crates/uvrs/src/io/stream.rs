@@ -1,5 +1,6 @@
 //! An async stream, and its halves.
 
+use std::any::TypeId;
 use std::fmt;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -7,13 +8,17 @@ use std::task::{Context, Poll, ready};
 
 use futures_io::{AsyncRead, AsyncWrite};
 
-use crate::Stream;
 use crate::error::{Code, ErrorExt};
 use crate::fs::File;
 use crate::task::Reply;
+use crate::{Bytes, Standard, Stream};
 
 /// A stream of bytes for tasks. `K` says which kind: see [`net::TcpStream`](crate::net::TcpStream)
-/// and [`net::Pipe`](crate::net::Pipe). Dropping it closes it.
+/// and [`net::Pipe`](crate::net::Pipe). Dropping it closes it, unless a clone of its
+/// [handle](AsyncStream::handle) is kept.
+///
+/// `close` ends only the sending side of a socket. It leaves a [standard stream](super::stdout) as
+/// it is, since other code shares that.
 ///
 /// It has no buffers: a read goes from the kernel to the caller, and the bytes that a write has
 /// accepted are in the kernel. So it needs no flush.
@@ -130,7 +135,19 @@ impl<K> AsyncStream<K> {
     }
 }
 
+impl<K> ReadHalf<K> {
+    /// As [`AsyncStream::handle`].
+    pub fn handle(&self) -> &Stream<K> {
+        &self.0
+    }
+}
+
 impl<K> WriteHalf<K> {
+    /// As [`AsyncStream::handle`].
+    pub fn handle(&self) -> &Stream<K> {
+        &self.stream
+    }
+
     /// As [`AsyncStream::send_file`].
     pub async fn send_file(
         &mut self,
@@ -161,6 +178,10 @@ impl<K> WriteHalf<K> {
 
 /// Ends the sending side. A pipe has only one side, so it is closed.
 fn end<K: 'static>(stream: &Stream<K>, done: impl FnOnce(io::Result<()>) + 'static) {
+    // Shutting down a shared socket would end it for the whole process, and for its parent.
+    if TypeId::of::<K>() == TypeId::of::<Standard>() {
+        return stream.write(Bytes::new(), |_, _| done(Ok(())));
+    }
     stream.shutdown(|stream, ended| match ended.as_ref().err().and_then(ErrorExt::code) {
         Some(Code::ENOTSOCK) if !stream.is_readable() => stream.close_then(|_| done(Ok(()))),
         // `ENOTCONN` says that there is nothing left to end.

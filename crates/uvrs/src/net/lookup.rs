@@ -9,6 +9,13 @@ use crate::task::request;
 
 /// Where to connect or listen. It is made from what the standard library takes: `"localhost:80"`,
 /// `"[::1]:80"`, `("localhost", 80)`, a [`SocketAddr`] or a list of them.
+///
+/// ```
+/// let host = String::from("127.0.0.1");
+/// let found = uvrs::block_on(uvrs::net::lookup_host((host, 80)))?;
+/// assert_eq!(uvrs::block_on(uvrs::net::lookup_host(&found[0]))?, found);
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Endpoint(Place);
 
@@ -29,8 +36,14 @@ macro_rules! from_addresses {
     )*};
 }
 
-from_addresses!(SocketAddr, SocketAddrV4, SocketAddrV6, ([u8; 4], u16));
+from_addresses!(SocketAddr, SocketAddrV4, SocketAddrV6, ([u8; 4], u16), ([u16; 8], u16));
 from_addresses!((IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16));
+
+impl From<&SocketAddr> for Endpoint {
+    fn from(address: &SocketAddr) -> Endpoint {
+        (*address).into()
+    }
+}
 
 impl From<Vec<SocketAddr>> for Endpoint {
     fn from(addresses: Vec<SocketAddr>) -> Endpoint {
@@ -50,6 +63,18 @@ impl From<(&str, u16)> for Endpoint {
             Ok(ip) => (ip, port).into(),
             Err(_) => Endpoint(Place::Host(host.to_owned(), port)),
         }
+    }
+}
+
+impl From<(&String, u16)> for Endpoint {
+    fn from((host, port): (&String, u16)) -> Endpoint {
+        (host.as_str(), port).into()
+    }
+}
+
+impl From<(String, u16)> for Endpoint {
+    fn from((host, port): (String, u16)) -> Endpoint {
+        (&host, port).into()
     }
 }
 

@@ -13,7 +13,7 @@ use uvrs_core::Notice;
 use super::Endpoint;
 use super::lookup::first_working;
 use crate::Loop;
-use crate::task::{Reply, Waiters, WakeOnDrop};
+use crate::task::{Place, Reply, Waiters, WakeOnDrop};
 use crate::udp::{Datagram, Transmit};
 
 /// A UDP socket for tasks, of which several can use it at once. Dropping it closes it.
@@ -148,7 +148,8 @@ impl UdpSocket {
 
     /// Receives a datagram, with all that is known of it. An error is news of an earlier send.
     pub async fn recv_datagram<'a>(&self, buffer: &'a mut [u8]) -> io::Result<Datagram<'a>> {
-        let (length, datagram) = poll_fn(|cx| self.poll_receive(cx, buffer)).await?;
+        let place = self.news.waiters.place();
+        let (length, datagram) = poll_fn(|cx| self.poll_receive(cx, &place, buffer)).await?;
         Ok(Datagram { data: &buffer[..length], ..datagram })
     }
 
@@ -156,9 +157,10 @@ impl UdpSocket {
     fn poll_receive(
         &self,
         cx: &Context<'_>,
+        place: &Place<'_>,
         buffer: &mut [u8],
     ) -> Poll<io::Result<(usize, Datagram<'static>)>> {
-        let News { supply, undelivered, waiters } = &*self.news;
+        let News { supply, undelivered, .. } = &*self.news;
         if let Some(error) = undelivered.borrow_mut().pop_front() {
             return Poll::Ready(Err(error));
         }
@@ -179,7 +181,7 @@ impl UdpSocket {
             self.socket.when_readable(move |socket, notice| news.hear(socket, notice))?;
             supply.set(Supply::Watched);
         }
-        waiters.add(cx)
+        place.wait(cx)
     }
 }
 

@@ -1,9 +1,15 @@
 //! Child processes for tasks.
 
 use std::collections::BTreeMap;
+use std::future::poll_fn;
 use std::io;
 use std::ops::Deref;
+use std::pin::Pin;
 use std::process::{ExitStatus, Output};
+use std::task::{Context, Poll, Waker, ready};
+
+use futures_lite::AsyncReadExt;
+use futures_lite::future::try_zip;
 
 use super::{Command, Process};
 use crate::Loop;
@@ -64,12 +70,53 @@ impl AsyncChild {
     /// can be dropped, and called again.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.stdin = None;
+        poll_fn(|cx| self.poll_exit(cx)).await
+    }
+
+    /// The child's status, if the loop has heard of its end.
+    pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+        match self.poll_exit(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(status) => status.map(Some),
+            Poll::Pending => Ok(None),
+        }
+    }
+
+    /// As [`AsyncChild::wait`], and collects the rest of `stdout` and `stderr` meanwhile.
+    ///
+    /// ```
+    /// # #[cfg(unix)] {
+    /// use uvrs::prelude::*;
+    /// use uvrs::process::{Command, Stdio};
+    ///
+    /// let output = uvrs::block_on(async {
+    ///     let mut sort = Command::new("sort").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn_async()?;
+    ///     sort.stdin.as_mut().unwrap().write_all(b"b\na\n").await?;
+    ///     sort.wait_with_output().await
+    /// })?;
+    /// assert_eq!(output.stdout, b"a\nb\n");
+    /// # }
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub async fn wait_with_output(mut self) -> io::Result<Output> {
+        let rest = async |pipe: Option<Pipe>| {
+            let mut bytes = Vec::new();
+            if let Some(mut pipe) = pipe {
+                pipe.read_to_end(&mut bytes).await?;
+            }
+            Ok(bytes)
+        };
+        let printed = try_zip(rest(self.stdout.take()), rest(self.stderr.take()));
+        let (status, (stdout, stderr)) = try_zip(self.wait(), printed).await?;
+        Ok(Output { status, stdout, stderr })
+    }
+
+    fn poll_exit(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<ExitStatus>> {
         let status = match &mut self.exit {
-            Exit::Pending(reply) => reply.await?,
+            Exit::Pending(reply) => ready!(Pin::new(reply).poll(cx))?,
             Exit::Known(status) => *status,
         };
         self.exit = Exit::Known(status);
-        Ok(status)
+        Poll::Ready(Ok(status))
     }
 }
 

@@ -181,10 +181,10 @@ impl Command {
     /// Starts the child, with `defaults` for the standard streams that have not been set.
     #[track_caller]
     pub(super) fn start(&self, lp: &Loop, defaults: &[Stdio; 3]) -> io::Result<Child> {
-        let (child, file) = (self.try_start(lp, defaults), self.file.display());
+        let (child, file) = (self.try_start(lp, defaults), &self.file);
         match &self.cwd {
-            Some(cwd) => child.during(format_args!("spawn {file} in {}", cwd.display())),
-            None => child.during(format_args!("spawn {file}")),
+            Some(cwd) => child.during(format_args!("spawn {file:?} in {cwd:?}")),
+            None => child.during(format_args!("spawn {file:?}")),
         }
     }
 

@@ -46,6 +46,7 @@ type OnExit = dyn FnOnce(&Process, io::Result<ExitStatus>);
 struct State {
     id: Cell<u32>,
     on_exit: Cell<Option<Box<OnExit>>>,
+    readers: Cell<Option<output::Readers>>,
 }
 
 impl Source for State {
@@ -62,6 +63,7 @@ impl Source for State {
 
     fn release(&self) {
         self.on_exit.take();
+        self.readers.take();
     }
 }
 
@@ -76,6 +78,16 @@ impl Process {
     pub fn signal(&self, kind: SignalKind) -> io::Result<()> {
         self.with(|core, key| core.process(key).or(Err(Code::ESRCH))?.kill(kind.as_raw()))
             .during(format_args!("send {kind} to process {}", self.id()))
+    }
+
+    /// As [`Process::signal`], for a [detached](Command::detached) child and all that it has
+    /// started, except what has left its process group.
+    #[cfg(unix)]
+    pub fn signal_group(&self, kind: SignalKind) -> io::Result<()> {
+        let group = Some(-self.id().cast_signed()).filter(|_| self.is_active()).ok_or(Code::ESRCH);
+        group
+            .and_then(|group| uvrs_sys::process::kill(group, kind.as_raw()))
+            .during(format_args!("send {kind} to process group {}", self.id()))
     }
 
     /// Ends the child at once, unless it has ended already.

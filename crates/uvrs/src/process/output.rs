@@ -12,6 +12,9 @@ type Done = dyn FnOnce(&Loop, io::Result<Output>);
 
 /// A child's output so far.
 struct Collector {
+    /// Held so that it can be closed even after the child has ended: its own children may keep the
+    /// pipes open for ever.
+    process: Process,
     /// Standard output and error.
     bytes: RefCell<[Vec<u8>; 2]>,
     /// How many of them have yet to end.
@@ -30,27 +33,29 @@ impl Collector {
         }
         pipe.close();
         self.open.update(|open| open - 1);
-        self.settle(pipe.event_loop());
+        self.settle();
     }
 
-    fn exited(&self, lp: &Loop, status: io::Result<ExitStatus>) {
+    fn exited(&self, status: io::Result<ExitStatus>) {
         let status = status.map_err(|error| self.failure.set(Some(error)));
         self.status.set(Some(status.unwrap_or_default()));
-        self.settle(lp);
+        self.settle();
     }
 
-    fn settle(&self, lp: &Loop) {
+    fn settle(&self) {
         if let (0, Some(status)) = (self.open.get(), self.status.get())
+            && !self.process.is_closing()
             && let Some(done) = self.done.take()
         {
             let [stdout, stderr] = self.bytes.take();
+            let lp = self.process.event_loop();
             done(lp, self.failure.take().map_or(Ok(Output { status, stdout, stderr }), Err));
         }
     }
 }
 
-/// Closes the pipes if the process handle closes before the child has ended.
-struct Readers(Vec<Pipe>);
+/// The pipes that are being collected, which close with the process's handle.
+pub(super) struct Readers(Vec<Pipe>);
 
 impl Drop for Readers {
     fn drop(&mut self) {
@@ -62,7 +67,7 @@ impl Command {
     /// Starts the child, and calls `done` once it has ended and all of its output has been read.
     /// Unless they have been set, its input is empty and its output and error are collected.
     ///
-    /// Closing the handle while the child runs gives up on it, and `done` is not called.
+    /// Closing the handle gives up on the child and its output, and `done` is not called.
     ///
     /// ```
     /// # #[cfg(unix)] {
@@ -83,6 +88,7 @@ impl Command {
         let defaults = [Stdio::null(), Stdio::piped(), Stdio::piped()];
         let Child { process, stdout, stderr, .. } = self.start(lp, &defaults)?;
         let collector = Rc::new(Collector {
+            process: process.clone(),
             bytes: RefCell::default(),
             open: Cell::new(0),
             status: Cell::new(None),
@@ -97,11 +103,9 @@ impl Command {
             pipe.read_start(move |pipe, read| collector.read(index, pipe, read))?;
             readers.0.push(pipe);
         }
-        process.source::<State>().on_exit.set(Some(Box::new(move |process, status| {
-            let mut readers = readers;
-            readers.0.clear();
-            collector.exited(process.event_loop(), status);
-        })));
+        let state = process.source::<State>();
+        state.readers.set(Some(readers));
+        state.on_exit.set(Some(Box::new(move |_, status| collector.exited(status))));
         Ok(process)
     }
 }

@@ -71,6 +71,10 @@ fn address(path: &Path) -> Result<Address, Code> {
     }
 }
 
+fn lacks_folder(path: &Path) -> bool {
+    cfg!(unix) && path.with_file_name(".").try_exists().is_ok_and(|exists| !exists)
+}
+
 fn local_name(handle: &Handle) -> io::Result<std::path::PathBuf> {
     with_stream(handle, |it| it.local_address()).map(|it| it.to_path()).during("get the local name")
 }
@@ -86,7 +90,11 @@ impl PipeListener {
             .and_then(|it| {
                 Listener::open(lp, StreamKind::Pipe, BACKLOG, |pipe| pipe.bind_pipe(&it))
             })
-            .during(format_args!("listen on {}", path.display()))
+            // The core follows libuv, which says `EACCES` for this.
+            .map_err(
+                |code| if code == Code::EACCES && lacks_folder(path) { Code::ENOENT } else { code },
+            )
+            .during(format_args!("listen on {path:?}"))
     }
 
     /// Takes over a listener from the standard library.
@@ -143,7 +151,7 @@ impl Pipe {
         done: impl FnOnce(&Loop, io::Result<Pipe>) + 'static,
     ) -> Handle {
         let path = path.as_ref();
-        let operation = format!("connect to {}", path.display());
+        let operation = format!("connect to {path:?}");
         Stream::unopened(lp, StreamKind::Pipe).dial(address(path), operation, done)
     }
 

@@ -31,6 +31,7 @@ pub(super) fn run_transfer(handle: &Handle) {
 impl<K: 'static> Stream<K> {
     /// Writes `length` bytes of `file` from `offset`, in order with the stream's other writes, and
     /// calls `done` once the kernel has them or it has failed. The file's position is not used.
+    /// The file may be dropped meanwhile, but [`File::close`] does not wait for this.
     ///
     /// The loop never waits for the disk, no thread waits for the peer, and at most 128 KiB is in
     /// memory. On Linux, a socket gets the bytes with no copy, so a change to the file can still

@@ -56,7 +56,7 @@ impl<T> futures_core::Stream for Events<T> {
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
         match self.queue.events.borrow_mut().pop_front() {
-            None if !self.handle.is_closing() => self.queue.waiters.add(cx),
+            None if !self.handle.is_closing() => self.queue.waiters.wait(cx),
             event => Poll::Ready(event),
         }
     }

@@ -17,6 +17,7 @@ mod executor;
 mod join;
 mod remote;
 mod reply;
+mod waiters;
 
 use std::future::poll_fn;
 use std::task::Poll;
@@ -32,10 +33,12 @@ pub(crate) use self::events::Feed;
 pub(crate) use self::executor::{Executor, Runnable};
 pub use self::join::{JoinError, JoinHandle};
 pub use self::remote::Remote;
-pub(crate) use self::reply::{Answer, Reply, Waiters, WakeOnDrop, remember, request};
+pub(crate) use self::reply::{Answer, Reply, remember, request};
+pub(crate) use self::waiters::{Place, Waiters, WakeOnDrop};
 use crate::{Loop, WorkError};
 
 /// Runs `future` on a new loop, and drops the loop, with any unfinished tasks, once it is ready.
+/// A socket or a file that outlives that loop fails with `ECANCELED`: see [`Loop::block_on`].
 ///
 /// ```
 /// use std::time::Duration;
@@ -77,6 +80,7 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
 }
 
 /// Starts `work` on the pool, as [`Loop::queue_work`] does. It runs even if this is not awaited.
+/// Only four jobs run at a time, so give work that waits for long a thread of its own.
 ///
 /// ```
 /// let product = uvrs::block_on(async {

@@ -1,7 +1,6 @@
 //! How callbacks wake the tasks that wait for them.
 
 use std::cell::Cell;
-use std::ops::Deref;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
@@ -83,48 +82,6 @@ pub(crate) async fn request<T>(start: impl FnOnce(&Loop, Answer<T>) -> Request) 
     let result = Reply::to(|answer| job.0 = Some(start(&Loop::current(), answer))).await;
     job.0 = None;
     result
-}
-
-/// The tasks that wait for a handle's next event.
-#[derive(Default)]
-pub(crate) struct Waiters(Cell<Vec<Waker>>);
-
-impl Waiters {
-    pub fn add<T>(&self, cx: &Context<'_>) -> Poll<T> {
-        let mut wakers = self.0.take();
-        if !wakers.iter().any(|waker| waker.will_wake(cx.waker())) {
-            wakers.push(cx.waker().clone());
-        }
-        self.0.set(wakers);
-        Poll::Pending
-    }
-
-    /// Wakes them all, and tells whether there were any.
-    pub fn wake(&self) -> bool {
-        let mut wakers = self.0.take();
-        let any = !wakers.is_empty();
-        wakers.drain(..).for_each(Waker::wake);
-        self.0.set(wakers);
-        any
-    }
-}
-
-/// A callback's share of what it tells tasks. A handle drops its callback when it closes, and the
-/// tasks that wait then find that out.
-pub(crate) struct WakeOnDrop<T: AsRef<Waiters>>(pub Rc<T>);
-
-impl<T: AsRef<Waiters>> Deref for WakeOnDrop<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
-
-impl<T: AsRef<Waiters>> Drop for WakeOnDrop<T> {
-    fn drop(&mut self) {
-        T::as_ref(self).wake();
-    }
 }
 
 /// Leaves the waker of the one task that can be waiting in `place`.

@@ -66,7 +66,7 @@ impl Source for State {
             FileNews::Modified(subject) => Ok(FsEvent::Modified(subject.path)),
             FileNews::Overflow => Ok(FsEvent::Overflow),
             FileNews::Failed(path, code) => {
-                Err(failure(code, format_args!("watch {}", self.path.join(path).display())))
+                Err(failure(code, format_args!("watch {:?}", self.path.join(path))))
             }
         };
         self.callback.call(|callback| callback(&FsWatcher(handle.clone()), event));
@@ -111,7 +111,7 @@ impl FsWatcher {
                 it.with(|core, key| core.start_fs_event(key, path, recursive))
                     .map(|()| FsWatcher(it))
             });
-        started.during(format_args!("watch {}", path.display()))
+        started.during(format_args!("watch {path:?}"))
     }
 
     /// The path as it was given.

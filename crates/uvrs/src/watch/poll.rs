@@ -58,7 +58,7 @@ impl Source for State {
             handle.with(|core, key| Ok(core.fs_poll(key)?.change()))
         {
             let change = current.map(|current| StatChange { previous, current });
-            let change = change.during(format_args!("stat {}", self.path.display()));
+            let change = change.during(format_args!("stat {:?}", self.path));
             self.callback.call(|callback| callback(&FsPoll(handle.clone()), change));
         }
     }
@@ -85,7 +85,7 @@ impl FsPoll {
             Handle::try_new(lp, state, |core, node| core.add_fs_poll(node)).and_then(|it| {
                 it.with(|core, key| core.fs_poll(key)?.start(path, interval)).map(|()| FsPoll(it))
             });
-        started.during(format_args!("poll {}", path.display()))
+        started.during(format_args!("poll {path:?}"))
     }
 
     /// The path as it was given.
