@@ -6,10 +6,12 @@
 //! nc 127.0.0.1 7000
 //! ```
 
+mod command_line;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::io;
+use std::process::ExitCode;
 use std::rc::Rc;
 
 use uvrs::Bytes;
@@ -42,10 +44,14 @@ impl Room {
         stream.write_all(format!("you are guest {number}\n").as_bytes()).await?;
         let (mut reader, mut line) = (BufReader::new(stream), Vec::new());
         while (&mut reader).take(MAX_LINE).read_until(b'\n', &mut line).await? > 0 {
+            // A character that the limit has cut in two waits for the next piece.
+            let cut = line.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+            let rest = line.split_off(line.len() - cut);
             // Control characters would be commands to the others' terminals.
-            let text = String::from_utf8_lossy(&line).replace(char::is_control, "");
+            let text =
+                String::from_utf8_lossy(&line).replace(|c| c != '\t' && char::is_control(c), "");
             self.tell_others(number, &format!(": {text}"));
-            line.clear();
+            line = rest;
         }
         Ok(())
     }
@@ -61,10 +67,9 @@ impl Room {
     }
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let port = std::env::args().nth(1).and_then(|port| port.parse().ok());
-    let port: u16 = port.ok_or("usage: chat PORT")?;
-    uvrs::block_on(async {
+fn main() -> ExitCode {
+    command_line::run(async |arguments| {
+        let (port, []) = command_line::port_and(arguments).ok_or("usage: chat PORT")?;
         let listener = TcpListener::bind(([127, 0, 0, 1], port)).await?;
         println!("{}", listener.local_addr()?);
         let room = Rc::new(Room::default());

@@ -5,7 +5,9 @@
 //! curl --http2-prior-knowledge http://127.0.0.1:8080/
 //! ```
 
-use std::error::Error;
+mod command_line;
+
+use std::process::ExitCode;
 
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -32,10 +34,9 @@ async fn serve(listener: TcpListener) {
     }
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let port = std::env::args().nth(1).and_then(|port| port.parse().ok());
-    let port: u16 = port.ok_or("usage: hyper_server PORT")?;
-    uvrs::block_on(async {
+fn main() -> ExitCode {
+    command_line::run(async |arguments| {
+        let (port, []) = command_line::port_and(arguments).ok_or("usage: hyper_server PORT")?;
         let listener = TcpListener::bind(([127, 0, 0, 1], port)).await?;
         println!("http://{}/", listener.local_addr()?);
         uvrs::spawn(serve(listener));

@@ -1,18 +1,20 @@
 //! Runs a command, and again whenever anything in a folder changes, until Ctrl-C. A run that is
-//! still going is stopped first. The command should not write to that folder itself.
+//! still going is stopped first, on Unix with all that it has started, so it has a session of its
+//! own and no `/dev/tty`. The command should not write to that folder itself.
 //!
 //! ```sh
 //! cargo run --example rerun src cargo test
 //! ```
 
-use std::error::Error;
-use std::ffi::OsString;
+mod command_line;
+
 use std::io;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use futures_lite::FutureExt;
 use uvrs::prelude::*;
-use uvrs::process::{AsyncChild, Command};
+use uvrs::process::{AsyncChild, Command, Process};
 use uvrs::signal::{SignalKind, signal};
 use uvrs::task::Events;
 use uvrs::time::timeout;
@@ -38,23 +40,29 @@ async fn report<T>(child: &mut AsyncChild) -> io::Result<T> {
 }
 
 async fn stop(mut child: AsyncChild) -> io::Result<()> {
-    if child.signal(SignalKind::TERMINATE).is_ok() && timeout(GRACE, child.wait()).await.is_err() {
-        child.kill()?;
+    let send = cfg_select! {
+        unix => { Process::signal_group }
+        _ => { Process::signal }
+    };
+    if send(&child, SignalKind::TERMINATE).is_ok() && timeout(GRACE, child.wait()).await.is_err() {
+        send(&child, SignalKind::KILL)?;
         child.wait().await?;
     }
     Ok(())
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let [folder, program, rest @ ..] = &arguments[..] else {
-        return Err("usage: rerun FOLDER COMMAND [ARGUMENT]...".into());
-    };
-    uvrs::block_on(async {
+fn main() -> ExitCode {
+    command_line::run(async |arguments| {
+        let [folder, program, rest @ ..] = arguments else {
+            return Err("usage: rerun FOLDER COMMAND [ARGUMENT]...".into());
+        };
         let mut changes = watch_recursive(folder)?;
-        let mut exits = signal(SignalKind::INTERRUPT)?.or(signal(SignalKind::TERMINATE)?);
+        let exits = signal(SignalKind::INTERRUPT)?.or(signal(SignalKind::TERMINATE)?);
+        let mut exits = exits.or(signal(SignalKind::HANGUP)?);
+        let mut command = Command::new(program);
+        command.args(rest).detached(cfg!(unix)).kill_on_close(true);
         loop {
-            let mut child = Command::new(program).args(rest).kill_on_close(true).spawn_async()?;
+            let mut child = command.spawn_async()?;
             let changed = async { settled(&mut changes).await.map(|()| true) };
             let interrupted = async { Ok(exits.next().await.is_none()) };
             let again = interrupted.or(changed).or(report(&mut child)).await?;

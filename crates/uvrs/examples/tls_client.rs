@@ -5,7 +5,9 @@
 //! cargo run --features tls-examples --example tls_client 8443 localhost.pem
 //! ```
 
-use std::error::Error;
+mod command_line;
+
+use std::process::ExitCode;
 use std::sync::Arc;
 
 use futures_rustls::TlsConnector;
@@ -16,15 +18,15 @@ use futures_rustls::rustls::{ClientConfig, RootCertStore};
 use uvrs::net::TcpStream;
 use uvrs::prelude::*;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let mut arguments = std::env::args_os().skip(1);
-    let port = arguments.next().and_then(|port| port.to_str()?.parse::<u16>().ok());
-    let (port, path) =
-        port.zip(arguments.next()).ok_or("usage: tls_client PORT CERTIFICATE_FILE")?;
-
-    uvrs::block_on(async {
+fn main() -> ExitCode {
+    command_line::run(async |arguments| {
+        let (port, [path]) =
+            command_line::port_and(arguments).ok_or("usage: tls_client PORT CERTIFICATE_FILE")?;
         let mut roots = RootCertStore::empty();
-        roots.add(CertificateDer::from_pem_slice(&uvrs::fs::read(path).await?)?)?;
+        let certificate = CertificateDer::from_pem_slice(&uvrs::fs::read(path).await?);
+        roots.add(
+            certificate.map_err(|error| format!("read a certificate in {path:?}: {error}"))?,
+        )?;
         #[expect(deprecated, reason = "ring has no post-quantum keys; aws-lc-rs is slow to build")]
         let provider = Arc::new(ring::default_provider());
         let config = ClientConfig::builder_with_provider(provider)

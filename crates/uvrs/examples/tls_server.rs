@@ -6,7 +6,9 @@
 //! curl --cacert localhost.pem https://localhost:8443/
 //! ```
 
-use std::error::Error;
+mod command_line;
+
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,9 +21,7 @@ use hyper::{Request, Response};
 use uvrs::net::{TcpListener, TcpStream};
 use uvrs::time::timeout;
 
-type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
-
-async fn converse(acceptor: TlsAcceptor, stream: TcpStream) -> Result<()> {
+async fn converse(acceptor: TlsAcceptor, stream: TcpStream) -> command_line::Result {
     stream.set_nodelay(true)?;
     let stream = timeout(Duration::from_secs(10), acceptor.accept(stream)).await??;
     let hello = service_fn(async |request: Request<_>| {
@@ -30,24 +30,22 @@ async fn converse(acceptor: TlsAcceptor, stream: TcpStream) -> Result<()> {
     uvrs::hyper::server().serve_connection(uvrs::hyper::Io(stream), hello).await
 }
 
-fn main() -> Result<()> {
-    let mut arguments = std::env::args_os().skip(1);
-    let port = arguments.next().and_then(|port| port.to_str()?.parse::<u16>().ok());
-    let (port, path) =
-        port.zip(arguments.next()).ok_or("usage: tls_server PORT CERTIFICATE_FILE")?;
+fn main() -> ExitCode {
+    command_line::run(async |arguments| {
+        let (port, [path]) =
+            command_line::port_and(arguments).ok_or("usage: tls_server PORT CERTIFICATE_FILE")?;
+        let identity =
+            rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
+        let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+        #[expect(deprecated, reason = "ring has no post-quantum keys; aws-lc-rs is slow to build")]
+        let provider = Arc::new(ring::default_provider());
+        let mut config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(vec![identity.cert.der().clone()], key.into())?;
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        let acceptor = TlsAcceptor::from(Arc::new(config));
 
-    let identity = rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
-    let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-    #[expect(deprecated, reason = "ring has no post-quantum keys; aws-lc-rs is slow to build")]
-    let provider = Arc::new(ring::default_provider());
-    let mut config = ServerConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(vec![identity.cert.der().clone()], key.into())?;
-    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-    let acceptor = TlsAcceptor::from(Arc::new(config));
-
-    uvrs::block_on(async {
         let listener = TcpListener::bind(([127, 0, 0, 1], port)).await?;
         uvrs::fs::write(path, identity.cert.pem()).await?;
         println!("https://localhost:{}/", listener.local_addr()?.port());

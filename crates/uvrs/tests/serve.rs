@@ -103,6 +103,19 @@ fn names_are_decoded_and_a_folder_has_its_index() {
 }
 
 #[test]
+fn a_folder_without_its_slash_is_sent_on_to_one_with_it() {
+    with_site(ENDLESS, async |address, root| {
+        fs::create_dir(root.join("a b")).unwrap();
+        fs::write(root.join("a b/index.html"), "index").unwrap();
+        let mut text = String::new();
+        let mut stream = send(address, "GET //a%20b?x=/y HTTP/1.0\r\n\r\n").await;
+        stream.read_to_string(&mut text).await.unwrap();
+        assert!(text.starts_with("HTTP/1.1 301"), "{text}");
+        assert!(text.contains("\r\nLocation: ./a%20b/?x=/y\r\n"), "{text}");
+    });
+}
+
+#[test]
 #[cfg(unix)]
 fn only_regular_files_inside_the_folder_are_served() {
     use std::os::unix::fs::symlink;

@@ -18,6 +18,7 @@ const MAX_HEAD: usize = 16 << 10;
 /// A file no larger than this goes out in one write with its headers.
 const SMALL: u64 = 16 << 10;
 
+const MOVED: &str = "301 Moved Permanently";
 const BAD_REQUEST: &str = "400 Bad Request";
 const NOT_FOUND: &str = "404 Not Found";
 const NOT_ALLOWED: &str = "405 Method Not Allowed";
@@ -34,6 +35,8 @@ pub struct Site {
 struct Request {
     /// The file, or the status that refuses the request.
     target: Result<PathBuf, &'static str>,
+    /// The target as the client wrote it, for sending it on to a folder.
+    written: String,
     wants_body: bool,
     keep_alive: bool,
 }
@@ -80,7 +83,7 @@ impl Site {
                     let root = self.root.clone();
                     uvrs::task::spawn_blocking(move || look_up(&root, path)).await?
                 }
-                Err(status) => Response::refusal(status),
+                Err(status) => Response::plain(status),
             };
             self.send(&mut stream, &request, response).await?;
             if !request.keep_alive {
@@ -103,10 +106,14 @@ impl Site {
         let Response { status, media_type, length, body } = response;
         let date = httpdate::HttpDate::from(SystemTime::now());
         let connection = if request.keep_alive { "keep-alive" } else { "close" };
-        let allow = if status == NOT_ALLOWED { "Allow: GET, HEAD\r\n" } else { "" };
+        let advice = match status {
+            MOVED => format!("Location: {}\r\n", with_slash(&request.written)),
+            NOT_ALLOWED => "Allow: GET, HEAD\r\n".to_owned(),
+            _ => String::new(),
+        };
         let mut output = format!(
             "HTTP/1.1 {status}\r\nDate: {date}\r\nContent-Type: {media_type}\r\n\
-             Content-Length: {length}\r\nConnection: {connection}\r\n{allow}\r\n"
+             Content-Length: {length}\r\nConnection: {connection}\r\n{advice}\r\n"
         )
         .into_bytes();
         let file = match body {
@@ -156,7 +163,12 @@ fn take_request(input: &mut Vec<u8>) -> Option<Request> {
         Ok(httparse::Status::Complete(length)) => length,
         Ok(httparse::Status::Partial) if input.len() < MAX_HEAD => return None,
         _ => {
-            return Some(Request { target: Err(BAD_REQUEST), wants_body: true, keep_alive: false });
+            return Some(Request {
+                target: Err(BAD_REQUEST),
+                written: String::new(),
+                wants_body: true,
+                keep_alive: false,
+            });
         }
     };
     let values = |name: &'static str| {
@@ -175,6 +187,7 @@ fn take_request(input: &mut Vec<u8>) -> Option<Request> {
             Some("GET" | "HEAD") => head.path.and_then(decode).ok_or(BAD_REQUEST),
             _ => Err(NOT_ALLOWED),
         },
+        written: head.path.unwrap_or_default().to_owned(),
         wants_body: head.method != Some("HEAD"),
         keep_alive: !has_body && !asks("close") && (modern || asks("keep-alive")),
     };
@@ -200,6 +213,12 @@ fn decode(target: &str) -> Option<PathBuf> {
     }
 }
 
+/// `target` with a slash after its path. It is relative, so that it cannot name another host.
+fn with_slash(target: &str) -> String {
+    let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
+    format!("./{}/{query}", path.rsplit_once('/').map_or(path, |(_, name)| name))
+}
+
 /// Finds a file. This waits for the disk.
 fn look_up(root: &Dir, path: PathBuf) -> Response {
     open(root, path).unwrap_or_else(|error| {
@@ -207,10 +226,10 @@ fn look_up(root: &Dir, path: PathBuf) -> Response {
         if matches!(error.kind(), NotFound | NotADirectory | PermissionDenied | InvalidFilename)
             || error.code() == Some(Code::ELOOP)
         {
-            return Response::refusal(NOT_FOUND);
+            return Response::plain(NOT_FOUND);
         }
         eprintln!("serve: {error}");
-        Response::refusal(FAILED)
+        Response::plain(FAILED)
     })
 }
 
@@ -218,8 +237,13 @@ fn open(root: &Dir, mut path: PathBuf) -> io::Result<Response> {
     // Merely opening a FIFO or a device can wait, or disturb it.
     let mut found = root.metadata(&path)?;
     if found.is_dir() {
+        let has_slash = path.as_os_str().as_encoded_bytes().ends_with(b"/");
         path.push("index.html");
         found = root.metadata(&path)?;
+        // Without the slash, the page's relative links would start from the folder above.
+        if !has_slash {
+            return Ok(Response::plain(MOVED));
+        }
     }
     let regular = |is_file: bool| is_file.then_some(()).ok_or(ErrorKind::NotFound);
     regular(found.is_file())?;
@@ -242,7 +266,7 @@ fn open(root: &Dir, mut path: PathBuf) -> io::Result<Response> {
 }
 
 impl Response {
-    fn refusal(status: &'static str) -> Response {
+    fn plain(status: &'static str) -> Response {
         let text = format!("{status}\n").into_bytes();
         Response {
             status,
