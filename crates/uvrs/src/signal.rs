@@ -226,6 +226,14 @@ pub fn signal(kind: SignalKind) -> io::Result<Events<()>> {
 }
 
 /// Waits for Ctrl-C, from the first poll on. After that, Ctrl-C ends the program again.
+///
+/// ```no_run
+/// uvrs::block_on(async {
+///     uvrs::spawn(async { /* serve */ });
+///     uvrs::signal::ctrl_c().await
+/// })?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub async fn ctrl_c() -> io::Result<()> {
     let arrival = signal(SignalKind::INTERRUPT)?.next().await;
     arrival.ok_or(crate::Code::ECANCELED).during("wait for Ctrl-C")

@@ -119,6 +119,16 @@ impl Fs<'_> {
     }
 
     /// Sets when a file was last read and last changed.
+    ///
+    /// ```
+    /// use uvrs::fs::SetTime;
+    ///
+    /// # let lp = uvrs::Loop::new()?;
+    /// # let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    /// lp.fs().set_times(&path, SetTime::Now, SetTime::Now, |_, touched| touched.unwrap());
+    /// lp.run();
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     #[track_caller]
     pub fn set_times(
         self,

@@ -167,6 +167,25 @@ impl Pipe {
     }
 
     /// Lets a local socket send and receive handles. Until then, any that arrive are closed.
+    ///
+    /// ```
+    /// # #[cfg(unix)] {
+    /// use uvrs::prelude::*;
+    ///
+    /// uvrs::block_on(async {
+    ///     let (sender, mut receiver) = uvrs::net::Pipe::duplex()?;
+    ///     sender.handle().enable_ipc()?;
+    ///     receiver.handle().enable_ipc()?;
+    ///     let socket = uvrs::net::UdpSocket::bind("127.0.0.1:0").await?;
+    ///     sender.handle().write_handle("!", socket.handle(), |_, sent| sent.unwrap());
+    ///
+    ///     receiver.read_exact(&mut [0]).await?;
+    ///     assert!(matches!(receiver.handle().take_handle()?, Some(uvrs::Received::Udp(_))));
+    ///     Ok::<(), std::io::Error>(())
+    /// })?;
+    /// # }
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     pub fn enable_ipc(&self) -> io::Result<()> {
         with_stream(self, |stream| stream.enable_ipc()).during("enable IPC")
     }

@@ -94,6 +94,15 @@ impl UdpSocket {
     }
 
     /// Joins a multicast group, to hear all its senders.
+    ///
+    /// ```no_run
+    /// use uvrs::udp::{MulticastInterface, UdpOptions};
+    ///
+    /// # let lp = uvrs::Loop::new()?;
+    /// let socket = UdpOptions::new().reuse_address(true).bind(&lp, ([0, 0, 0, 0], 5353))?;
+    /// socket.join_multicast([224, 0, 0, 251], MulticastInterface::default())?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     pub fn join_multicast(
         &self,
         group: impl Into<IpAddr>,

@@ -48,6 +48,21 @@ pub fn watch_recursive(path: impl AsRef<Path>) -> io::Result<Events<io::Result<F
 
 /// Looks at `path` every `interval`, as [`FsPoll::new`] does. A task that falls behind gets the
 /// changes that it has missed as one.
+///
+/// ```
+/// use uvrs::prelude::*;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("ready");
+/// uvrs::block_on(async {
+///     let mut changes = uvrs::watch::watch_stat(&path, std::time::Duration::from_millis(5))?;
+///     assert!(changes.try_next().await.is_err()); // not there yet
+///     uvrs::fs::write(&path, "").await?;
+///     assert_eq!(changes.try_next().await?.unwrap().previous, None);
+///     Ok::<(), std::io::Error>(())
+/// })?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub fn watch_stat(
     path: impl AsRef<Path>,
     interval: Duration,
