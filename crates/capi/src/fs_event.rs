@@ -9,10 +9,9 @@ use uvrs_core::fs_event::FileNews;
 use uvrs_sys::{Error, Result};
 
 use crate::abi::*;
-use crate::fs::borrow_path;
 use crate::handle::Handle;
 use crate::status::attempt;
-use crate::text::TextOut;
+use crate::text::{self, TextOut};
 
 /// What `cb` is told: a name, events and a status. `watched` is the handle's path.
 fn arguments(news: &FileNews, watched: &Path) -> (Option<CString>, c_int, c_int) {
@@ -78,7 +77,7 @@ pub unsafe extern "C" fn uv_fs_event_start(
 ) -> c_int {
     // SAFETY: libuv's contract.
     attempt(|| unsafe {
-        let (path, recursive) = (borrow_path(path)?, flags & UV_FS_EVENT_RECURSIVE != 0);
+        let (path, recursive) = (text::path(path)?, flags & UV_FS_EVENT_RECURSIVE != 0);
         Handle::of(handle).with(|core, key| core.start_fs_event(key, path, recursive))?;
         (*handle).cb = cb;
         Ok(())

@@ -6,10 +6,10 @@ use std::time::Duration;
 use uvrs_sys::Error;
 
 use crate::abi::*;
-use crate::fs::borrow_path;
 use crate::fs_event::store_path;
 use crate::handle::Handle;
 use crate::status::{attempt, status};
+use crate::text;
 
 /// Where a handle keeps its callback: in its one private word.
 unsafe fn callback(handle: *mut uv_fs_poll_t) -> *mut uv_fs_poll_cb {
@@ -51,7 +51,7 @@ pub unsafe extern "C" fn uv_fs_poll_start(
     let interval = Duration::from_millis(interval.into());
     // SAFETY: libuv's contract.
     attempt(|| unsafe {
-        let path = borrow_path(path)?;
+        let path = text::path(path)?;
         match Handle::of(handle).with(|core, key| core.fs_poll(key)?.start(path, interval)) {
             Err(Error::EALREADY) => Ok(()),
             started => started.map(|()| callback(handle).write(poll_cb)),

@@ -1,7 +1,6 @@
 //! `uv_process_t`.
 
-use std::ffi::{CStr, OsStr, c_char, c_int};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::c_int;
 use std::path::Path;
 
 use uvrs_core::process::{Parting, Stdio};
@@ -11,6 +10,7 @@ use uvrs_sys::{Error, Fd, Result};
 use crate::abi::*;
 use crate::handle::Handle;
 use crate::status::{attempt, status};
+use crate::text;
 
 pub(crate) unsafe fn exited(handle: Handle, exit: Result<Exit>) {
     let handle = handle.as_ptr::<uv_process_t>();
@@ -21,17 +21,6 @@ pub(crate) unsafe fn exited(handle: Handle, exit: Result<Exit>) {
     };
     // SAFETY: the caller vouches for an open process handle.
     unsafe { (*handle).exit_cb.into_iter().for_each(|it| it(handle, code.into(), signal)) };
-}
-
-unsafe fn string<'a>(text: *const c_char) -> Option<&'a OsStr> {
-    // SAFETY: the caller vouches for a C string, unless it is null.
-    (!text.is_null()).then(|| OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes()))
-}
-
-unsafe fn strings<'a>(array: *const *mut c_char) -> Option<Vec<&'a OsStr>> {
-    // SAFETY: the caller vouches for C strings up to a null, unless the array is null.
-    (!array.is_null())
-        .then(|| (0..).map_while(|index| unsafe { string(*array.add(index)) }).collect())
 }
 
 unsafe fn stdio(loop_: *mut uv_loop_t, container: &uv_stdio_container_t) -> Result<Stdio> {
@@ -74,10 +63,10 @@ unsafe fn spawn(
         let containers = (0..options.stdio_count).map(|index| &*options.stdio.add(index as usize));
         let stdio = containers.map(|it| stdio(loop_, it)).collect::<Result<Vec<_>>>()?;
         (
-            string(options.file),
-            string(options.cwd),
-            strings(options.args),
-            strings(options.env),
+            text::os_str(options.file),
+            text::os_str(options.cwd),
+            text::list(options.args),
+            text::list(options.env),
             stdio,
         )
     };

@@ -1,6 +1,7 @@
 //! `struct sockaddr` on its way in from C, and out.
 
 use std::ffi::c_int;
+use std::ptr::NonNull;
 
 use libc::{sockaddr, sockaddr_in, sockaddr_in6, sockaddr_un};
 use uvrs_sys::{Address, Error, Family, Result};
@@ -25,6 +26,13 @@ pub(crate) unsafe fn read(addr: *const sockaddr) -> Result<Address> {
     }
 }
 
+/// As [`read`], where an address that is not for IP gives `EINVAL` too.
+pub(crate) unsafe fn read_ip(addr: *const sockaddr) -> Result<Address> {
+    // SAFETY: the caller vouches for the address.
+    let address = unsafe { read(addr) }?;
+    address.to_ip().map_or(Err(Error::EINVAL), |_| Ok(address))
+}
+
 /// As [`read`], where null means none.
 #[inline]
 pub(crate) unsafe fn read_optional(addr: *const sockaddr) -> Result<Option<Address>> {
@@ -42,10 +50,13 @@ pub(crate) unsafe fn store(
         let address = address?;
         let bytes = address.as_bytes();
         // SAFETY: the caller vouches for `length` unless it is null.
-        let length = unsafe { length.as_mut() }.filter(|_| !name.is_null()).ok_or(Error::EFAULT)?;
+        let length = unsafe { length.as_mut() }.ok_or(Error::EFAULT)?;
         let room = usize::try_from(*length).map_err(|_| Error::EINVAL)?;
-        // SAFETY: the caller vouches for `room` bytes.
-        unsafe { name.cast::<u8>().copy_from(bytes.as_ptr(), bytes.len().min(room)) };
+        if room > 0 {
+            let name = NonNull::new(name.cast::<u8>()).ok_or(Error::EFAULT)?.as_ptr();
+            // SAFETY: the caller vouches for `room` bytes.
+            unsafe { name.copy_from(bytes.as_ptr(), bytes.len().min(room)) };
+        }
         *length = bytes.len() as c_int;
         Ok(())
     })

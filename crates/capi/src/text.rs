@@ -1,6 +1,8 @@
 //! Text on its way in from C, and out into the caller's buffer.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use uvrs_sys::{Error, Result};
 
@@ -11,6 +13,25 @@ pub(crate) unsafe fn borrow<'a>(text: *const c_char) -> Result<&'a CStr> {
     }
     // SAFETY: the caller vouches for a NUL-terminated string that lasts for `'a`.
     Ok(unsafe { CStr::from_ptr(text) })
+}
+
+/// The string at `text`, unless that is null.
+pub(crate) unsafe fn os_str<'a>(text: *const c_char) -> Option<&'a OsStr> {
+    // SAFETY: the caller's promise is that of `borrow`.
+    Some(OsStr::from_bytes(unsafe { borrow(text) }.ok()?.to_bytes()))
+}
+
+/// The path at `text`, or `EFAULT` for null, as a system call gives.
+pub(crate) unsafe fn path<'a>(text: *const c_char) -> Result<&'a Path> {
+    // SAFETY: the caller's promise is that of `borrow`.
+    unsafe { os_str(text) }.map(Path::new).ok_or(Error::EFAULT)
+}
+
+/// The strings of an array that ends with a null, unless the array is null.
+pub(crate) unsafe fn list<'a>(array: *const *mut c_char) -> Option<Vec<&'a OsStr>> {
+    // SAFETY: the caller vouches for the array and its strings.
+    let string = |index| unsafe { os_str(*array.add(index)) };
+    (!array.is_null()).then(|| (0..).map_while(string).collect())
 }
 
 /// Writes as much of `text` as fits in `size` bytes with a NUL after it, and returns how much.

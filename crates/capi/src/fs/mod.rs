@@ -6,5 +6,3 @@ mod path;
 mod request;
 mod run;
 mod stat;
-
-pub(crate) use self::request::borrow_path;

@@ -1,8 +1,6 @@
 //! The life of a `uv_fs_t`: its arguments, its start and its cleanup.
 
-use std::ffi::{CStr, OsStr, c_char, c_int, c_uint, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::{null, null_mut};
 
 use uvrs_core::fs::Footprint;
@@ -11,9 +9,9 @@ use uvrs_sys::{Error, Fd, Result};
 
 use super::{dir, run};
 use crate::abi::*;
+use crate::alloc;
 use crate::event_loop::core;
 use crate::work::{Job, Pooled, init_request, was_submitted};
-use crate::{alloc, text};
 
 macro_rules! arguments {
     ($($field:ident: $type:ty = $unused:expr,)*) => {
@@ -62,13 +60,6 @@ arguments! {
 /// How many buffers a request has room for in itself.
 const SMALL: c_uint = 4;
 
-/// Borrows a C string as a path.
-pub(crate) unsafe fn borrow_path<'a>(path: *const c_char) -> Result<&'a Path> {
-    // SAFETY: the caller's path is null or a C string.
-    let path = unsafe { text::borrow(path) }?;
-    Ok(Path::new(OsStr::from_bytes(path.to_bytes())))
-}
-
 /// Whether the request has a copy of its path: to outlast the call, or to fill in a template.
 fn owns_path(fs_type: uv_fs_type, cb: uv_fs_cb) -> bool {
     cb.is_some() || matches!(fs_type, UV_FS_MKDTEMP | UV_FS_MKSTEMP)
@@ -103,6 +94,10 @@ pub(super) unsafe fn start(
             return 0;
         }
         run::blocking(req);
+        if (*req).result < 0 {
+            // Programs call `perror` next, and other calls may have followed the one that failed.
+            *libc::__errno_location() = uv_fs_get_system_error(req);
+        }
         // A count too large for the return value must not pass for an error.
         c_int::try_from((*req).result).unwrap_or(c_int::MAX)
     }

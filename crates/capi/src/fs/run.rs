@@ -9,10 +9,10 @@ use uvrs_core::fs::Inline;
 use uvrs_sys::fs::{self, Access, CopyOptions, LinkKind, OpenFlags, Reflink, Stat, Target};
 use uvrs_sys::{Error, Fd, Result};
 
-use super::request::{Arguments, borrow_path, release_buffers};
+use super::request::{Arguments, release_buffers};
 use super::{dir, stat};
 use crate::abi::*;
-use crate::alloc;
+use crate::{alloc, text};
 
 /// A started request that has not ended, in the hands of the one thread that is running it.
 struct Running {
@@ -118,12 +118,12 @@ impl Running {
 
     fn path(&self) -> Result<&Path> {
         // SAFETY: the path is null, or a C string that lasts as long as the request.
-        unsafe { borrow_path(self.arguments.path) }
+        unsafe { text::path(self.arguments.path) }
     }
 
     fn new_path(&self) -> Result<&Path> {
         // SAFETY: as for `path`.
-        unsafe { borrow_path(self.arguments.new_path) }
+        unsafe { text::path(self.arguments.new_path) }
     }
 
     fn target(&self) -> Result<Target<'_>> {

@@ -58,7 +58,7 @@ pub unsafe extern "C" fn uv_uptime(uptime: *mut f64) -> c_int {
 
 /// Blocks the calling thread for `msec` milliseconds, whatever signals arrive.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn uv_sleep(msec: c_uint) {
+pub unsafe extern "C-unwind" fn uv_sleep(msec: c_uint) {
     match msec {
         // Programs spin on this, and std makes no system call for an empty sleep.
         0 => std::thread::yield_now(),

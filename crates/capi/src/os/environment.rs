@@ -1,7 +1,7 @@
 //! Environment variables, and the directories that a process lives in.
 
 use std::env;
-use std::ffi::{OsStr, OsString, c_char, c_int};
+use std::ffi::{c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 
 use uvrs_sys::{Error, check, os};
@@ -18,13 +18,19 @@ pub unsafe extern "C" fn uv_os_environ(
     envitems: *mut *mut uv_env_item_t,
     count: *mut c_int,
 ) -> c_int {
-    let convert = |(name, value): &(OsString, OsString)| {
-        let [name, value] = strings([name.as_bytes(), value.as_bytes()])?;
-        Ok(uv_env_item_t { name, value })
-    };
-    let variables = Ok(env::vars_os().collect());
+    unsafe extern "C" {
+        static mut environ: *const *mut c_char;
+    }
+    // std's list misreads an entry with no name, such as the `=C:=C:\` that Windows passes on.
+    // SAFETY: libuv's contract, which has nobody change the environment meanwhile.
+    let entries = unsafe { text::list(environ) }.unwrap_or_default();
+    let variables = entries.into_iter().filter_map(|entry| {
+        let mut parts = entry.as_bytes().splitn(2, |&byte| byte == b'=');
+        Some([parts.next()?, parts.next()?])
+    });
+    let convert = |&parts: &_| strings(parts).map(|[name, value]| uv_env_item_t { name, value });
     // SAFETY: libuv's contract.
-    unsafe { store_list((envitems, count), variables, convert, uv_os_free_environ) }
+    unsafe { store_list((envitems, count), Ok(variables.collect()), convert, uv_os_free_environ) }
 }
 
 /// Frees a list from `uv_os_environ`.
@@ -44,8 +50,7 @@ pub unsafe extern "C" fn uv_os_getenv(
     // SAFETY: libuv's contract, which has nobody change the environment meanwhile.
     unsafe {
         copy_out(buffer, size, || {
-            let value = text::borrow(libc::getenv(text::borrow(name)?.as_ptr()));
-            Ok(OsStr::from_bytes(value.map_err(|_| Error::ENOENT)?.to_bytes()))
+            text::os_str(libc::getenv(text::borrow(name)?.as_ptr())).ok_or(Error::ENOENT)
         })
     }
 }
@@ -91,11 +96,8 @@ pub unsafe extern "C" fn uv_cwd(buffer: *mut c_char, size: *mut usize) -> c_int 
 /// Changes the working directory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uv_chdir(dir: *const c_char) -> c_int {
-    attempt(|| {
-        // SAFETY: libuv's contract.
-        let dir = unsafe { text::borrow(dir) }.map_err(|_| Error::EFAULT)?;
-        Ok(env::set_current_dir(OsStr::from_bytes(dir.to_bytes()))?)
-    })
+    // SAFETY: libuv's contract.
+    attempt(|| Ok(env::set_current_dir(unsafe { text::path(dir) }?)?))
 }
 
 /// Copies as much of the running program's path as fits.

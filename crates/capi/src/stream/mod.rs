@@ -140,8 +140,11 @@ pub unsafe extern "C" fn uv_read_start(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uv_read_stop(stream: *mut uv_stream_t) -> c_int {
     // SAFETY: libuv's contract.
-    let _ = unsafe { Handle::of(stream) }
-        .with(|core, key| core.stream(key).map(|mut it| it.stop_reading()));
+    unsafe {
+        let _ =
+            Handle::of(stream).with(|core, key| core.stream(key).map(|mut it| it.stop_reading()));
+        ((*stream).alloc_cb, (*stream).read_cb) = (None, None);
+    }
     0
 }
 

@@ -156,8 +156,7 @@ pub unsafe extern "C" fn uv_tcp_connect(
 ) -> c_int {
     // SAFETY: libuv's contract.
     attempt(|| unsafe {
-        let address = socket_address::read(addr)?;
-        address.to_ip().map_err(|_| Error::EINVAL)?;
+        let address = socket_address::read_ip(addr)?;
         super::connect(req, handle.cast(), Ok(&address), cb)
     })
 }

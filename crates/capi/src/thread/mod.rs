@@ -89,11 +89,16 @@ fn stack_size(wanted: usize) -> Result<usize> {
     wanted.max(least).max(LEAST).checked_next_multiple_of(page).ok_or(Error::EINVAL)
 }
 
+// A thread that is cancelled in this unwinds, which libc's declaration forbids.
+unsafe extern "C-unwind" {
+    fn pthread_join(thread: uv_thread_t, result: *mut *mut c_void) -> c_int;
+}
+
 /// Waits for a thread to end.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn uv_thread_join(tid: *mut uv_thread_t) -> c_int {
+pub unsafe extern "C-unwind" fn uv_thread_join(tid: *mut uv_thread_t) -> c_int {
     // SAFETY: libuv's contract.
-    -unsafe { libc::pthread_join(*tid, std::ptr::null_mut()) }
+    -unsafe { pthread_join(*tid, std::ptr::null_mut()) }
 }
 
 /// Lets a thread release its resources when it ends, without being joined.

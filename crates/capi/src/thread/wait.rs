@@ -11,6 +11,17 @@ use super::{checked, require};
 use crate::abi::{uv_barrier_t, uv_cond_t, uv_mutex_t, uv_sem_t};
 use crate::status::{attempt, status};
 
+// A thread that is cancelled in one of these unwinds, which libc's declarations forbid.
+unsafe extern "C-unwind" {
+    fn sem_wait(sem: *mut uv_sem_t) -> c_int;
+    fn pthread_cond_wait(cond: *mut uv_cond_t, mutex: *mut uv_mutex_t) -> c_int;
+    fn pthread_cond_timedwait(
+        cond: *mut uv_cond_t,
+        mutex: *mut uv_mutex_t,
+        deadline: &libc::timespec,
+    ) -> c_int;
+}
+
 /// Makes a semaphore that counts from `value`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uv_sem_init(sem: *mut uv_sem_t, value: c_uint) -> c_int {
@@ -34,9 +45,9 @@ pub unsafe extern "C" fn uv_sem_post(sem: *mut uv_sem_t) {
 
 /// Waits until a semaphore is above zero, and takes one from it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn uv_sem_wait(sem: *mut uv_sem_t) {
+pub unsafe extern "C-unwind" fn uv_sem_wait(sem: *mut uv_sem_t) {
     // SAFETY: libuv's contract.
-    require(retry(|| check(unsafe { libc::sem_wait(sem) })).map(drop), "uv_sem_wait");
+    require(retry(|| check(unsafe { sem_wait(sem) })).map(drop), "uv_sem_wait");
 }
 
 /// Takes one from a semaphore, or fails with `UV_EAGAIN`.
@@ -84,14 +95,14 @@ pub unsafe extern "C" fn uv_cond_broadcast(cond: *mut uv_cond_t) {
 
 /// Lets go of `mutex` until woken, which may happen for no reason.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn uv_cond_wait(cond: *mut uv_cond_t, mutex: *mut uv_mutex_t) {
+pub unsafe extern "C-unwind" fn uv_cond_wait(cond: *mut uv_cond_t, mutex: *mut uv_mutex_t) {
     // SAFETY: libuv's contract.
-    require(checked(unsafe { libc::pthread_cond_wait(cond, mutex) }), "uv_cond_wait");
+    require(checked(unsafe { pthread_cond_wait(cond, mutex) }), "uv_cond_wait");
 }
 
 /// Like `uv_cond_wait`, but fails with `UV_ETIMEDOUT` after `timeout` nanoseconds.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn uv_cond_timedwait(
+pub unsafe extern "C-unwind" fn uv_cond_timedwait(
     cond: *mut uv_cond_t,
     mutex: *mut uv_mutex_t,
     timeout: u64,
@@ -101,7 +112,7 @@ pub unsafe extern "C" fn uv_cond_timedwait(
     let seconds = end.as_secs().min(i32::MAX as u64);
     let deadline = libc::timespec { tv_sec: seconds as _, tv_nsec: end.subsec_nanos() as _ };
     // SAFETY: libuv's contract.
-    -unsafe { libc::pthread_cond_timedwait(cond, mutex, &deadline) }
+    -unsafe { pthread_cond_timedwait(cond, mutex, &deadline) }
 }
 
 /// Makes a barrier for `count` threads.

@@ -117,7 +117,7 @@ pub unsafe extern "C" fn uv_udp_bind(
 pub unsafe extern "C" fn uv_udp_connect(handle: *mut uv_udp_t, addr: *const sockaddr) -> c_int {
     // SAFETY: libuv's contract.
     attempt(|| unsafe {
-        let peer = socket_address::read_optional(addr)?;
+        let peer = (!addr.is_null()).then(|| socket_address::read_ip(addr)).transpose()?;
         with_udp(handle, |udp| udp.connect(peer.as_ref()))
     })
 }

@@ -105,14 +105,12 @@ impl SendRequest for Send {
     }
 }
 
-/// The caller's list of at least one buffer, and how many bytes they have.
+/// The caller's list of buffers, and how many bytes they have. None make an empty datagram.
 #[inline]
 unsafe fn checked<'a>(bufs: *const uv_buf_t, count: c_uint) -> Result<(&'a [uv_buf_t], usize)> {
     // SAFETY: the caller vouches for that many.
-    match unsafe { buffers::list(bufs, count) }? {
-        [] => Err(Error::EINVAL),
-        bufs => Ok((bufs, buffers::total(bufs)?)),
-    }
+    let bufs = if count == 0 { &[] } else { unsafe { buffers::list(bufs, count) }? };
+    Ok((bufs, buffers::total(bufs)?))
 }
 
 /// Sends the buffers as one datagram, to `addr` or with null to the peer. Their bytes, but not the
@@ -155,6 +153,9 @@ pub unsafe extern "C" fn uv_udp_try_send(
             let ((bufs, length), to) =
                 (checked(bufs, nbufs)?, socket_address::read_optional(addr)?);
             udp.prepare_to_send(to.as_ref())?;
+            if bufs.is_empty() {
+                return Err(Error::EINVAL);
+            }
             udp.try_send(std::iter::once(bufs).map(|bufs| datagram(bufs, &to))).map(|_| length)
         })
     };
@@ -178,9 +179,9 @@ pub unsafe extern "C" fn uv_udp_try_send2(
     }
     // SAFETY: by libuv's contract, each array has `count` entries.
     let entry = |index: usize| unsafe {
-        let list = buffers::list(*bufs.add(index), *nbufs.add(index))?;
-        buffers::total(list)?;
-        Ok((list, socket_address::read_optional(*addrs.add(index))?))
+        let ((list, _), to) = (checked(*bufs.add(index), *nbufs.add(index))?, *addrs.add(index));
+        let unspecified = !to.is_null() && c_int::from((*to).sa_family) == libc::AF_UNSPEC;
+        Ok((list, if unspecified { None } else { socket_address::read_optional(to)? }))
     };
     let (count, mut total) = (count.min(c_int::MAX as c_uint) as usize, 0);
     while total < count {

@@ -369,3 +369,13 @@ TEST(writes_in_flight_finish_at_exit) {
   CHECK_OK(system("\"$SELF\" exit_with_writes_in_flight"));
   CHECK_EQ(strlen(text_of("f")), 100);
 }
+
+TEST(a_synchronous_failure_leaves_its_reason_in_errno) {
+  uv_fs_t req;
+  CHECK_EQ(uv_fs_stat(NULL, &req, "missing", NULL), UV_ENOENT);
+  CHECK_EQ(errno, ENOENT);
+  CHECK_EQ(uv_fs_ftruncate(NULL, &req, 1, -1, NULL), UV_EINVAL);
+  CHECK_EQ(errno, EINVAL);
+  CHECK_EQ(uv_fs_stat(NULL, &req, NULL, NULL), UV_EFAULT);
+  CHECK_EQ(errno, EFAULT);
+}

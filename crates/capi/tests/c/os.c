@@ -56,13 +56,15 @@ TEST(a_bad_variable_name_is_refused) {
 TEST(the_environment_is_listed_in_order_without_malformed_entries) {
   uv_env_item_t* items;
   int count;
-  environ = (char*[]){"B=x=y", "malformed", "A=", NULL};
+  environ = (char*[]){"B=x=y", "malformed", "A=", "=C:=D", NULL};
   CHECK_OK(uv_os_environ(&items, &count));
-  CHECK_EQ(count, 2);
+  CHECK_EQ(count, 3);
   CHECK_STR(items[0].name, "B");
   CHECK_STR(items[0].value, "x=y");
   CHECK_STR(items[1].name, "A");
   CHECK_STR(items[1].value, "");
+  CHECK_STR(items[2].name, "");
+  CHECK_STR(items[2].value, "C:=D");
   uv_os_free_environ(items, count);
   environ = (char*[]){NULL};
   CHECK_OK(uv_os_environ(&items, &count));

@@ -400,3 +400,30 @@ TEST(keep_alive_with_no_delay_is_still_turned_on) {
   CHECK_OK(uv_tcp_bind(&early, (void*) &address, 0));
   CHECK(keeps_alive(&early));
 }
+
+static void lend_block(uv_handle_t* handle, size_t suggested, uv_buf_t* buf) {
+  (void) handle, *buf = uv_buf_init(block, suggested);
+}
+
+static void note_read(uv_stream_t* from, ssize_t count, const uv_buf_t* buf) {
+  (void) from, (void) buf, note(count);
+}
+
+TEST(stopping_reading_clears_the_public_callbacks) {
+  uv_os_sock_t ends[2];
+  CHECK_OK(uv_socketpair(SOCK_STREAM, 0, ends, 0, 0));
+  CHECK_OK(uv_tcp_init(uv_default_loop(), &stream));
+  CHECK_OK(uv_tcp_open(&stream, ends[0]));
+  CHECK_OK(uv_read_start(STREAM(&stream), lend_block, note_read));
+  CHECK(stream.alloc_cb == lend_block && stream.read_cb == note_read);
+  CHECK_OK(uv_read_stop(STREAM(&stream)));
+  CHECK(stream.alloc_cb == NULL && stream.read_cb == NULL);
+}
+
+TEST(the_length_of_an_address_can_be_asked_without_a_buffer) {
+  int length = 0;
+  CHECK_OK(uv_tcp_init_ex(uv_default_loop(), &stream, AF_INET));
+  CHECK_OK(uv_tcp_getsockname(&stream, NULL, &length));
+  CHECK_EQ(length, sizeof(struct sockaddr_in));
+  CHECK_EQ(uv_tcp_getsockname(&stream, NULL, &length), UV_EFAULT);
+}

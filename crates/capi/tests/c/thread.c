@@ -305,3 +305,39 @@ TEST(each_thread_has_its_own_value_for_a_key) {
   CHECK_EQ(uv_key_get(&key), &total);
   uv_key_delete(&key);
 }
+
+static uv_sem_t never_posted;
+
+static void wait_on_semaphore(void* unused) { (void) unused, uv_sem_wait(&never_posted); }
+static void sleep_long(void* unused) { (void) unused, uv_sleep(1000000); }
+static void join_other(void* other) { uv_thread_join(other); }
+
+static void wait_on_condition(void* timed) {
+  uv_mutex_t mutex;
+  uv_cond_t cond;
+  CHECK_OK(uv_mutex_init(&mutex));
+  CHECK_OK(uv_cond_init(&cond));
+  uv_mutex_lock(&mutex);
+  for (;;) timed ? (void) uv_cond_timedwait(&cond, &mutex, 1e12) : uv_cond_wait(&cond, &mutex);
+}
+
+static void cancel_in(uv_thread_cb wait, void* arg) {
+  uv_thread_t thread;
+  void* result;
+  CHECK_OK(uv_thread_create(&thread, wait, arg));
+  CHECK_OK(pthread_cancel(thread));
+  CHECK_OK(pthread_join(thread, &result));
+  CHECK(result == PTHREAD_CANCELED);
+}
+
+TEST(a_waiting_thread_can_be_cancelled) {
+  uv_thread_t other;
+  SKIP_UNDER_SANITIZER("a sanitizer loses track of a cancelled thread's stack");
+  CHECK_OK(uv_sem_init(&never_posted, 0));
+  CHECK_OK(uv_thread_create(&other, wait_on_semaphore, NULL));
+  cancel_in(join_other, &other);
+  cancel_in(wait_on_semaphore, NULL);
+  cancel_in(sleep_long, NULL);
+  cancel_in(wait_on_condition, NULL);
+  cancel_in(wait_on_condition, "timed");
+}

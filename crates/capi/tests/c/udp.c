@@ -409,3 +409,27 @@ TEST_DIFFERENCE(the_buffer_comes_back_when_its_lender_closes_the_handle) {
   CHECK_EQ(heard_count, 1);
   CHECK_EQ(uv_udp_try_send(&receiver, &ping, 1, ADDR(target)), UV_EBADF);
 }
+
+TEST(no_buffers_make_an_empty_datagram_and_no_family_means_the_peer) {
+  struct sockaddr_un local = {AF_UNIX, "socket"};
+  struct sockaddr nobody = {.sa_family = AF_UNSPEC}, *to = &nobody;
+  uv_buf_t* list = &ping;
+  unsigned none = 0;
+  int length = sizeof target;
+  CHECK_OK(uv_udp_init(uv_default_loop(), &receiver));
+  CHECK_OK(uv_ip4_addr("127.0.0.1", 0, (struct sockaddr_in*) &target));
+  CHECK_OK(uv_udp_bind(&receiver, ADDR(target), 0));
+  CHECK_OK(uv_udp_getsockname(&receiver, ADDR(target), &length));
+  CHECK_OK(uv_udp_recv_start(&receiver, lend, hear));
+  CHECK_OK(uv_udp_init_ex(uv_default_loop(), &sender, AF_INET));
+  CHECK_EQ(uv_udp_connect(&sender, ADDR(local)), UV_EINVAL);
+  CHECK_OK(uv_udp_connect(&sender, ADDR(target)));
+  CHECK_EQ(uv_udp_try_send(&sender, list, 0, NULL), UV_EINVAL);
+  CHECK_EQ(uv_udp_try_send2(&sender, 1, &list, &none, &to, 0), 1);
+  CHECK_OK(uv_udp_send(&sends[0], &sender, list, 0, NULL, on_sent));
+  CHECK_OK(uv_udp_send(&sends[1], &sender, list, 0, NULL, on_sent));
+  wanted = 3;
+  CHECK_OK(uv_run(uv_default_loop(), UV_RUN_DEFAULT));
+  CHECK_EQ(heard[0].count + heard[1].count + heard[2].count, 0);
+  CHECK(ended == 2 && results[0] == 0 && results[1] == 0);
+}
