@@ -1,14 +1,16 @@
 //! The command line.
 
 use std::ffi::{CString, OsStr, OsString, c_int};
+use std::io::Write;
 use std::num::NonZeroU64;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, PathBuf};
 use std::{env, io, ptr};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 use uvrs_core::diagnostics::Trace;
+use uvrs_sys::diagnostics::complain;
 
 use crate::library::Library;
 use crate::verdict::{Outlook, Verdict};
@@ -56,14 +58,14 @@ pub fn run() -> c_int {
         Command::Check { program } => (check(&program), 2),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("uvrs: {error:#}");
+        complain(&format!("uvrs: {error:#}\n"));
         failure
     })
 }
 
 fn check(program: &OsStr) -> Result<c_int> {
     let verdict = Verdict::on(program, &Library::find()?)?;
-    println!("{verdict}");
+    writeln!(io::stdout(), "{verdict}").context("cannot print the verdict")?;
     Ok((verdict.outlook() != Outlook::Certain).into())
 }
 
@@ -76,9 +78,9 @@ impl Run {
             && let Ok(verdict) = Verdict::on(&self.words[0], &library)
             && verdict.outlook() != Outlook::Certain
         {
-            eprintln!("uvrs: {verdict}");
+            complain(&format!("uvrs: {verdict}\n"));
             if verdict.outlook() == Outlook::Hopeless {
-                eprintln!("To run it all the same, add --unchecked.");
+                complain("To run it all the same, add --unchecked.\n");
                 return Ok(FAILED);
             }
         }
@@ -95,7 +97,7 @@ impl Run {
             unsafe { env::set_var(name, value) };
         }
         let error = exec(&self.words)?;
-        eprintln!("uvrs: cannot run {:?}: {error}", self.words[0]);
+        complain(&format!("uvrs: cannot run {:?}: {error}\n", self.words[0]));
         Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN })
     }
 }

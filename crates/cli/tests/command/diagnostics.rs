@@ -170,6 +170,19 @@ fn a_later_process_leaves_a_finished_trace_alone() {
 }
 
 #[test]
+fn a_file_that_is_not_a_trace_is_never_overwritten() {
+    let tree = Tree::new().with_client();
+    for text in ["x", "[1, 2, 3, 4, 5, 6, 7, 8]"] {
+        fs::write(tree.path("mine"), text).unwrap();
+        let refused = tree.output(&["run", "--trace", "mine", "./client", "work"]);
+        assert_says(refused, 125, &["\"mine\": it holds something else"]);
+        let beside = tree.uvrs(&["run", "./client", "work"]).env("UVRS_TRACE", "mine").output();
+        assert_says(said(beside.unwrap()), 0, &["is not empty"]);
+        assert_eq!(fs::read_to_string(tree.path("mine")).unwrap(), text);
+    }
+}
+
+#[test]
 fn a_bad_setting_is_explained_and_the_program_carries_on() {
     let tree = Tree::new().with_client();
     for (name, value, says) in [

@@ -80,3 +80,12 @@ fn failures_to_start_have_the_shells_statuses() {
     assert_says(tree.output(&["run", "--trace", "no/t.json", "true"]), 125, &["\"no/t.json\""]);
     assert_says(tree.output(&["run", "--stalls", "0", "true"]), 2, &["--stalls"]);
 }
+
+#[test]
+fn a_message_that_cannot_be_printed_is_no_crash() {
+    let (tree, full) = (Tree::new(), || fs::File::create("/dev/full").unwrap());
+    let run = tree.uvrs(&["run", "sh", "-c", "exit 9"]).stderr(full()).output().unwrap();
+    assert_says(said(run), 9, &[]);
+    let check = tree.uvrs(&["check", "sh"]).stdout(full()).output().unwrap();
+    assert_says(said(check), 2, &["cannot print"]);
+}

@@ -45,7 +45,8 @@ impl fmt::Display for Statistics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [p50, p90, p99, max] = [50.0, 90.0, 99.0, 100.0].map(|it| millis(self.delay(it)));
         write!(f, "utilisation {:.1}%; ", self.utilisation() * 100.0)?;
-        write!(f, "delay p50 {p50}, p90 {p90}, p99 {p99}, max {max} in {} turns; ", self.turns())?;
+        let (turns, s) = (self.turns(), if self.turns() == 1 { "" } else { "s" });
+        write!(f, "delay p50 {p50}, p90 {p90}, p99 {p99}, max {max} in {turns} turn{s}; ")?;
         let Statistics { pool_queued, pool_queued_peak, pool_running, .. } = self;
         write!(f, "pool {pool_queued} queued (peak {pool_queued_peak}), {pool_running} running")
     }

@@ -1,7 +1,7 @@
 //! The file of a trace, which is a whole JSON array after every write.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::diagnostics::say;
@@ -10,6 +10,16 @@ use crate::diagnostics::say;
 const LIMIT: u64 = 1 << 30;
 const START: &str = "[";
 const END: &str = "\n]\n";
+/// How every trace with an event in it begins.
+const OPENING: &str = "[\n{\"pid\":";
+
+/// What a file may hold that is taken for a new trace.
+#[derive(Clone, Copy)]
+pub(super) enum Replacing {
+    Nothing,
+    ATrace,
+    Anything,
+}
 
 pub(super) struct TraceFile {
     /// It is locked while it is open. None once it has turned out to be another file.
@@ -25,9 +35,9 @@ fn explain(path: &Path, error: io::Error) -> io::Error {
 }
 
 impl TraceFile {
-    /// Takes the file at `path`, whatever is in it.
-    pub fn replace(path: &Path) -> io::Result<TraceFile> {
-        Self::take(path, true).map_err(|error| explain(path, error))
+    /// Takes the file at `path`, or fails.
+    pub fn replace(path: &Path, replacing: Replacing) -> io::Result<TraceFile> {
+        Self::take(path, replacing).map_err(|error| explain(path, error))
     }
 
     /// Takes the file at `path` if it holds no trace, and else one beside it that is named for this
@@ -36,7 +46,7 @@ impl TraceFile {
         let (mut candidate, mut stale) = (path.to_owned(), false);
         let mut tag = String::new();
         loop {
-            match Self::take(&candidate, false) {
+            match Self::take(&candidate, Replacing::Nothing) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => stale = true,
                 Ok(file) if stale => {
@@ -53,24 +63,34 @@ impl TraceFile {
         }
     }
 
-    fn take(path: &Path, replace: bool) -> io::Result<TraceFile> {
+    fn take(path: &Path, replacing: Replacing) -> io::Result<TraceFile> {
         // Opening a FIFO would block.
         if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
             return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
         }
         // A duplicate is never one of the standard streams, even if those are closed.
-        let file = File::options().write(true).create(true).truncate(false).open(path)?;
+        let file =
+            File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         let mut file = { file }.try_clone()?;
-        // Where there are no locks, the test of the length still tells nearly always.
+        // Where there are no locks, the test of its contents still tells nearly always.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(io::Error::new(ErrorKind::WouldBlock, "another process is writing it"));
         }
         let empty = [START, END].concat();
         let (kept, length) = (START.len() as u64, empty.len() as u64);
-        if !replace && file.metadata()?.len() > length {
-            return Err(ErrorKind::AlreadyExists.into());
+        let mut start = Vec::new();
+        (&file).take(OPENING.len() as u64).read_to_end(&mut start)?;
+        let free = match replacing {
+            Replacing::Anything => true,
+            Replacing::ATrace if start == OPENING.as_bytes() => true,
+            _ => start.is_empty() || start == empty.as_bytes(),
+        };
+        if !free {
+            let reason = "it holds something else; remove it, or name another file";
+            return Err(io::Error::new(ErrorKind::AlreadyExists, reason));
         }
         file.set_len(0)?;
+        file.rewind()?;
         file.write_all(empty.as_bytes())?;
         Ok(TraceFile { file: Some(file), path: path.to_owned(), kept, length })
     }

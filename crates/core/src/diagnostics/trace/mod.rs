@@ -17,7 +17,7 @@ use std::time::Duration;
 use slotmap::{DefaultKey, SlotMap};
 use uvrs_sys::Time;
 
-use self::file::TraceFile;
+use self::file::{Replacing, TraceFile};
 use self::json::Encoder;
 use super::{Call, lock, process, say};
 use crate::Phase;
@@ -216,14 +216,15 @@ impl Trace {
     /// Starts a trace in the file at `path`, which is replaced. This fails if the file cannot be
     /// written, or if this process is writing any trace or another is writing this one.
     pub fn start(path: impl AsRef<Path>) -> io::Result<Trace> {
-        process().recorder.start(|| TraceFile::replace(path.as_ref()))?;
+        process().recorder.start(|| TraceFile::replace(path.as_ref(), Replacing::Anything))?;
         super::switch_on();
         Ok(Trace { generation: Some(uvrs_sys::fork_generation()) })
     }
 
     /// Empties the file at `path`, so that the first process to get it in `UVRS_TRACE` takes it.
+    /// This fails if the file holds anything but a trace.
     pub fn prepare(path: impl AsRef<Path>) -> io::Result<()> {
-        TraceFile::replace(path.as_ref()).map(drop)
+        TraceFile::replace(path.as_ref(), Replacing::ATrace).map(drop)
     }
 
     /// Ends the trace, and tells whether all of it was written.
