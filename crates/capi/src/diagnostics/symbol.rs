@@ -3,6 +3,8 @@
 //! `dladdr` takes the loader's lock, which a stalled thread may hold, and knows only exported
 //! symbols. So this asks the kernel what is mapped, and reads that file's own tables.
 
+use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt;
 use std::fs::{self, File};
@@ -78,5 +80,13 @@ impl fmt::Display for Place {
 
 /// The best name that can be found for the code at `address`.
 pub(crate) fn name(address: usize) -> String {
-    Place::of(address).map_or_else(|| format!("{address:#x}"), |place| place.to_string())
+    // A search takes milliseconds, which each periodic report would add to the loop's delay.
+    // Each thread has its own, so that no lock is left held by a stall or a fork.
+    thread_local!(static KNOWN: Cell<BTreeMap<usize, String>> = Cell::default());
+    let search = || Place::of(address).map_or_else(|| format!("{address:#x}"), |it| it.to_string());
+    // An exit reports a stall after the thread's values have gone.
+    let mut known = KNOWN.try_with(Cell::take).unwrap_or_default();
+    let name = known.entry(address).or_insert_with(search).clone();
+    let _ = KNOWN.try_with(|cell| cell.set(known));
+    name
 }

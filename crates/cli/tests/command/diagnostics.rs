@@ -214,3 +214,14 @@ fn an_idle_loop_reports_its_load_and_where_what_keeps_it_alive_was_made() {
     assert!(client.await_line(&[]).contains("1 work, created at keep_alive"));
     assert_says(tree.output(&["run", "--report=600000", "./client", "work"]), 0, &["has ended"]);
 }
+
+#[test]
+fn a_name_is_read_from_the_program_only_once() {
+    let tree = Tree::new().with_client();
+    let mut client = Running::start(tree.uvrs(&["run", "--report=10", "./client", "linger"]));
+    client.await_line(&["1 timer, created at keep_alive"]);
+    fs::remove_file(tree.path("client")).unwrap();
+    for _ in 0..30 {
+        assert!(client.await_line(&["1 timer"]).contains("keep_alive (client+"));
+    }
+}
