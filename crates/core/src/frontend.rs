@@ -55,6 +55,8 @@ pub trait Frontend: Sized + 'static {
     fn observe_time(&self, _now: Time) {}
     /// Hears each change in a handle that users can see.
     fn observe(_data: &Self::Data, _change: Change) {}
+    /// Hears that a handle's event is coming, in time to fetch its memory.
+    fn anticipate(_data: &Self::Data) {}
 }
 
 /// A change in a handle, for a front end that mirrors the handle's state.
@@ -100,12 +102,12 @@ pub trait Queue<T>: Default {
     fn is_empty(&self) -> bool;
 }
 
-/// A [`Queue`] that owns its requests, and holds no memory while it is empty.
+/// A [`Queue`] that owns its requests, which are boxes, and holds no memory while it is empty.
 pub struct LazyQueue<T>(Option<Stored<T>>);
 
 enum Stored<T> {
-    /// The usual case, which takes one allocation.
-    One(Box<T>),
+    /// The usual case, which takes no allocation.
+    One(T),
     #[expect(clippy::box_collection, reason = "an idle handle should stay small")]
     Many(Box<VecDeque<T>>),
 }
@@ -120,10 +122,10 @@ impl<T> Queue<T> for LazyQueue<T> {
     #[inline]
     fn push(&mut self, request: T) {
         self.0 = Some(match self.0.take() {
-            None => Stored::One(Box::new(request)),
+            None => Stored::One(request),
             Some(Stored::One(first)) => {
                 let mut all = Box::new(VecDeque::with_capacity(8));
-                all.extend([*first, request]);
+                all.extend([first, request]);
                 Stored::Many(all)
             }
             Some(Stored::Many(mut all)) => {
@@ -136,7 +138,7 @@ impl<T> Queue<T> for LazyQueue<T> {
     #[inline]
     fn pop(&mut self) -> Option<T> {
         match self.0.take()? {
-            Stored::One(only) => Some(*only),
+            Stored::One(only) => Some(only),
             Stored::Many(mut all) => {
                 let request = all.pop_front();
                 self.0 = (!all.is_empty()).then_some(Stored::Many(all));

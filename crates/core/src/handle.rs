@@ -284,12 +284,13 @@ impl<F: Frontend> Core<F> {
         Ok(self.handles.try_reserve(room - self.handles.len())?)
     }
 
-    /// Closes and removes, at once, an open handle that has no requests. It has no close event.
-    pub fn discard(&mut self, key: Key) {
+    /// Closes and removes, at once, an open handle that has no requests. It has no close event,
+    /// so its data comes back here.
+    pub fn discard(&mut self, key: Key) -> Option<F::Data> {
         self.with_kind(key, |handle| handle.close());
-        if let Some(Handle { mut head, .. }) = self.handles.remove(key) {
-            head.recount(&self.cx.front, |head| head.active = false);
-        }
+        let Handle { mut head, .. } = self.handles.remove(key)?;
+        head.recount(&self.cx.front, |head| head.active = false);
+        head.data
     }
 
     /// Where a handle is in its life, or none once it has closed.
@@ -302,6 +303,12 @@ impl<F: Frontend> Core<F> {
     /// The front end's data for a handle.
     pub fn data(&self, key: Key) -> Option<&F::Data> {
         self.handles.get(key)?.head.data.as_ref()
+    }
+
+    /// The same, to be changed.
+    #[inline]
+    pub fn data_mut(&mut self, key: Key) -> Option<&mut F::Data> {
+        self.handles.get_mut(key)?.head.data.as_mut()
     }
 
     /// Sets whether a handle keeps the loop alive while it is active.

@@ -4,6 +4,9 @@
 //! threads costs a fraction of one. But a spin that ends in sleep anyway is waste, and one that
 //! keeps the other thread from the processor is worse. So a thread spins only in the midst of a
 //! rapid exchange, only briefly, and ever more rarely while its spins miss.
+//!
+//! The same goes for a rapid exchange over a socket or a pipe. But there, chance arrivals can look
+//! like answers, so a loop spins only for as long as that takes less processor time than sleeping.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -80,9 +83,80 @@ impl Spinner {
     /// Records how long a wait took if another thread ended it, and none if something else did.
     #[inline]
     pub fn waited(&mut self, handed_off: Option<Duration>) {
-        let rapid = handed_off.is_some_and(|wait| wait <= RAPID);
-        self.streak = if rapid { self.streak.saturating_add(1) } else { 0 };
+        self.streak = extend(self.streak, handed_off);
     }
+}
+
+/// A loop's account of spinning for I/O. A spin is charged its length, and one that catches an event
+/// is credited with the sleep that it has saved.
+#[derive(Default)]
+pub(crate) struct Account {
+    /// Spinning is in debt until this time, since a small share of all time is granted to it.
+    solvent: Time,
+    /// The processor time that a sleep takes, as last measured.
+    sleep: Duration,
+    /// How many more spins until it is measured again.
+    trusted: u8,
+    streak: u8,
+}
+
+/// How a wait for I/O should begin.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Plan {
+    Sleep,
+    Spin,
+    /// With a sleep, whose cost goes to [`Account::gauged`].
+    Gauge,
+}
+
+impl Account {
+    /// One part in this many of the time may be lost to spinning.
+    const SHARE: u32 = 64;
+    /// The most processor time that can be saved up.
+    const RESERVE: Duration = Duration::from_micros(200);
+
+    #[inline]
+    pub fn plan(&self, now: Time) -> Plan {
+        match self.trusted {
+            _ if self.streak < STREAK || now < self.solvent || parallelism() == 1 => Plan::Sleep,
+            0 => Plan::Gauge,
+            _ => Plan::Spin,
+        }
+    }
+
+    /// Records the processor time of a sleep, or that there is no telling.
+    pub fn gauged(&mut self, cost: Option<Duration>) {
+        // A sample can have an interrupt in it, so the estimate rises slowly.
+        let most =
+            if self.sleep.is_zero() { LIMIT / 2 } else { (self.sleep * 5 / 4).min(LIMIT / 2) };
+        match cost {
+            Some(cost) => (self.sleep, self.trusted) = (cost.min(most), u8::MAX),
+            None => self.solvent = Time::NEVER,
+        }
+    }
+
+    pub fn spun(&mut self, start: Time, end: Time, caught: bool) {
+        let in_time = |cost: Duration| cost.as_nanos() as u64 * u64::from(Self::SHARE);
+        // Waking a thread costs the waker too, by about half as much again.
+        let saved = if caught { self.sleep * 3 / 2 } else { Duration::ZERO };
+        let richest = end.0.saturating_sub(in_time(Self::RESERVE));
+        // What is past the limit was not spinning: the thread was put aside.
+        let spent = end.since(start).min(2 * LIMIT);
+        let solvent = self.solvent.0.max(richest) + in_time(spent);
+        self.solvent = Time(solvent.saturating_sub(in_time(saved)));
+        self.trusted -= 1;
+    }
+
+    /// Records how long a wait took if I/O ended it, and none if something else did.
+    #[inline]
+    pub fn waited(&mut self, wait: Option<Duration>) {
+        self.streak = extend(self.streak, wait);
+    }
+}
+
+#[inline]
+fn extend(streak: u8, wait: Option<Duration>) -> u8 {
+    if wait.is_some_and(|wait| wait <= RAPID) { streak.saturating_add(1) } else { 0 }
 }
 
 #[cfg(test)]
@@ -100,6 +174,34 @@ mod tests {
             spinner.waited(Some(Duration::from_millis(2)));
             assert!(!spinner.worthwhile());
         }
+    }
+
+    /// The share of the time that goes on spinning, if each event comes after `gap`.
+    fn share_spun(gap: Duration, sleep: Duration) -> f64 {
+        let (mut account, mut now, mut spun) = (Account::default(), Time(0), Duration::ZERO);
+        for _ in 0..100_000 {
+            match account.plan(now) {
+                Plan::Sleep => {}
+                Plan::Gauge => account.gauged(Some(sleep)),
+                Plan::Spin => {
+                    spun += gap.min(LIMIT);
+                    account.spun(now, now.after(gap.min(LIMIT)), gap <= LIMIT);
+                }
+            }
+            now = now.after(gap);
+            account.waited(Some(gap));
+        }
+        spun.div_duration_f64(now.since(Time(0)))
+    }
+
+    #[test]
+    fn a_loop_spins_for_io_only_while_that_is_cheaper_than_sleeping() {
+        let share =
+            |gap, sleep| share_spun(Duration::from_micros(gap), Duration::from_micros(sleep));
+        assert_eq!(share(8, 15) > 0.99, parallelism() > 1);
+        assert!(share(40, 3) < 0.02);
+        assert!(share(100, 15) < 0.02);
+        assert_eq!(share(2000, 15), 0.0);
     }
 
     #[test]

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use uvrs_sys::processor::thread_time;
 use uvrs_sys::{Os, Ready, Result, Time};
 
 use crate::context::Cause;
 use crate::handle::{Handle, State};
 use crate::hook::HookKind;
-use crate::spin::{self, Spinner};
+use crate::spin::{self, Account, Plan, Spinner};
 use crate::{Core, Event, Frontend, Key};
 
 /// How many timers are looked at for an exact timeout. Past that, the wait may end early once,
@@ -23,6 +24,7 @@ pub(crate) struct Waiter {
     /// Woken handles by age, with signals last as in libuv, while they are being sorted.
     woken: Vec<((bool, u32), Key)>,
     spinner: Spinner,
+    account: Account,
     /// Whether this run has yet to ask the poller.
     pub first: bool,
 }
@@ -78,8 +80,10 @@ impl<F: Frontend> Core<F> {
 
     /// Waits until there is an event, or a timer or an alarm is due.
     fn wait(&mut self) -> Result<()> {
-        let spin = !self.cx.os.is_simulated() && self.waiter.spinner.worthwhile();
-        if spin || self.meter.is_timing() || self.cx.inbox.has_mail() {
+        let real = !self.cx.os.is_simulated();
+        let spin = real && self.waiter.spinner.worthwhile();
+        let plan = if real && !spin { self.waiter.account.plan(self.cx.now) } else { Plan::Sleep };
+        if spin || plan != Plan::Sleep || self.meter.is_timing() || self.cx.inbox.has_mail() {
             self.fetch(Some(Duration::ZERO))?;
             if self.has_events() {
                 self.meter.counts.events_waiting += self.unserved();
@@ -94,10 +98,16 @@ impl<F: Frontend> Core<F> {
             return self.fetch(Some(Duration::ZERO));
         }
         self.meter.begin_idle(start);
-        let result = if spin { self.spin() } else { Ok(()) }.and_then(|()| self.sleep());
+        let result = match plan {
+            Plan::Sleep if spin => self.spin_for_mail().and_then(|()| self.sleep()),
+            Plan::Sleep => self.sleep(),
+            Plan::Spin => self.spin_for_io().and_then(|()| self.sleep()),
+            Plan::Gauge => self.gauge_sleep(),
+        };
         self.meter.end_idle(self.cx.now);
-        let handed_off = self.cx.inbox.has_mail().then(|| self.cx.now.since(start));
-        self.waiter.spinner.waited(handed_off);
+        let length = self.cx.now.since(start);
+        self.waiter.spinner.waited(self.cx.inbox.has_mail().then_some(length));
+        self.waiter.account.waited((self.unserved() > 0).then_some(length));
         result
     }
 
@@ -106,20 +116,42 @@ impl<F: Frontend> Core<F> {
     }
 
     /// Watches for a hand-off from another thread, which then costs neither side a system call.
-    fn spin(&mut self) -> Result<()> {
+    fn spin_for_mail(&mut self) -> Result<()> {
         /// How long I/O can go unnoticed.
         const SLICE: Duration = Duration::from_micros(5);
+        let caught = self.spin(SLICE)?;
+        self.waiter.spinner.spun(caught);
+        Ok(())
+    }
+
+    fn spin_for_io(&mut self) -> Result<()> {
+        let start = self.cx.now;
+        let caught = self.spin(Duration::ZERO)?;
+        self.waiter.account.spun(start, self.cx.now, caught);
+        Ok(())
+    }
+
+    /// Asks the poller after each `slice` of watching the inbox, and tells whether an event came.
+    fn spin(&mut self, slice: Duration) -> Result<bool> {
         let limit = self.cx.now.after(spin::LIMIT);
         let mut caught = false;
         while !caught && self.cx.now < limit && !self.is_due() {
-            caught = spin::until(SLICE, || self.cx.inbox.has_mail());
+            caught = spin::until(slice, || self.cx.inbox.has_mail());
             if !caught {
                 self.fetch(Some(Duration::ZERO))?;
                 caught = self.has_events();
             }
             self.update_time();
         }
-        self.waiter.spinner.spun(caught);
+        Ok(caught)
+    }
+
+    #[cold]
+    fn gauge_sleep(&mut self) -> Result<()> {
+        let before = thread_time();
+        self.sleep()?;
+        let cost = thread_time().zip(before).map(|(after, before)| after.saturating_sub(before));
+        self.waiter.account.gauged(cost);
         Ok(())
     }
 

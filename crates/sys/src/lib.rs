@@ -20,6 +20,7 @@ pub mod platform;
 #[cfg(all(unix, any(test, not(target_os = "linux"))))]
 mod posix;
 pub mod process;
+pub mod processor;
 #[cfg(all(unix, any(feature = "stand-ins", not(target_os = "linux"))))]
 pub mod queue;
 pub mod random;

@@ -85,7 +85,9 @@ impl Loop {
         }
         std::hint::cold_path();
         let callback = match event {
-            Event::Handle(node, _) | Event::Closed(node) => node.callback(),
+            Event::Handle(owner, _) | Event::Closed(owner) => {
+                owner.node().and_then(|it| it.callback())
+            }
             Event::Connected(request, _) => Some(("connect", request.site)),
             Event::ShutDown(request, _) => Some(("shutdown", request.site)),
             Event::Written(write) => Some(("write", write.completion.site)),
@@ -205,7 +207,8 @@ impl Loop {
     pub(crate) fn holders(&self, core: &Core) -> Vec<Holder> {
         let mut holders = Vec::new();
         let mut add = |kind, site| holders.push(Holder { kind, origin: Origin::Source(site) });
-        core.live_handles().filter_map(|node| node.creation()).for_each(|(it, site)| add(it, site));
+        let handles = core.live_handles().filter_map(|owner| owner.node()?.creation());
+        handles.for_each(|(kind, site)| add(kind, site));
         for request in core.unfinished() {
             match request {
                 Unfinished::Connect(request) => add("connect", request.site),
@@ -216,8 +219,8 @@ impl Loop {
         }
         self.inner.completions.list(&mut add);
         self.inner.immediates.list(&mut add);
-        self.inner.queues.list(&mut add);
-        self.inner.tasks.list(&mut add);
+        let queued = self.inner.queues.list(&mut add);
+        self.inner.tasks.list(queued, &mut add);
         holders
     }
 }

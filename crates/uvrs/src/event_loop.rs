@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use uvrs_core::metrics::Metrics;
-use uvrs_core::{Phase, RunMode, Turn};
+use uvrs_core::{Event, Phase, RunMode, Turn};
 use uvrs_sys::{Os, Time};
 
 use crate::error::{Code, During};
-use crate::frontend::{Core, Rust, dispatch};
+use crate::frontend::{Core, Owner, Rust, dispatch};
 use crate::handle::Handle;
 use crate::immediate::Immediates;
 use crate::queues::Queues;
@@ -219,7 +219,7 @@ impl Loop {
             run.turn = self.with(|core| core.begin(mode));
         }
         while let Some(turn) = &mut run.turn
-            && let Some(event) = self.with(|core| core.next(turn)).flatten()
+            && let Some(event) = self.next_event(turn)
         {
             self.inner.phase.set(Some(turn.phase()));
             self.observe_event(&event);
@@ -229,6 +229,11 @@ impl Loop {
             }
         }
         run.finish().unwrap_or_else(|code| panic!("the loop cannot poll: {code}"))
+    }
+
+    #[inline]
+    fn next_event(&self, turn: &mut Turn) -> Option<Event<Rust>> {
+        self.core().as_mut()?.next(turn)
     }
 
     /// Makes the run return at the end of its turn. Outside a run, it stops the next.
@@ -282,11 +287,13 @@ impl Loop {
     /// # Ok::<(), std::io::Error>(())
     /// ```
     pub fn handles(&self) -> Vec<Handle> {
-        let nodes = self.with(|core| core.all_data()).unwrap_or_default();
-        nodes.into_iter().filter(|node| !node.is_hidden()).map(Handle::from_node).collect()
+        let owners = self.with(|core| core.all_data()).unwrap_or_default();
+        let nodes = owners.iter().filter_map(Owner::node).filter(|node| !node.is_hidden());
+        nodes.cloned().map(Handle::from_node).collect()
     }
 
     /// The loop's counters.
+    #[inline]
     pub fn metrics(&self) -> Metrics {
         self.with(|core| core.metrics()).unwrap_or_default()
     }
@@ -324,9 +331,9 @@ impl Inner {
     #[cold]
     fn tear_down(&self) {
         let Some(core) = self.core.take() else { return };
-        let nodes = core.all_data();
+        let owners = core.all_data();
         drop(core);
-        nodes.iter().for_each(|node| node.release());
+        owners.into_iter().for_each(Owner::release);
         self.queues.clear();
         self.immediates.clear();
         self.completions.clear();

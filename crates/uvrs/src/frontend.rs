@@ -2,12 +2,14 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::task::Waker;
 
 use uvrs_core::diagnostics::Holder;
 use uvrs_core::pool::Pool;
 use uvrs_core::stream::Bursts;
 use uvrs_core::{Change, Event, Frontend, LazyQueue};
 use uvrs_sys::PerProcess;
+use uvrs_sys::processor::prefetch;
 
 use crate::Loop;
 use crate::handle::{Completion, Handle, Node};
@@ -24,18 +26,42 @@ pub(crate) struct Rust {
 
 pub(crate) type Core = uvrs_core::Core<Rust>;
 
+/// Who hears a handle's events.
+#[derive(Clone)]
+pub(crate) enum Owner {
+    Handle(Rc<Node>),
+    /// A task that sleeps has a timer in the core, and needs no memory besides.
+    Sleeper(Waker),
+}
+
+impl Owner {
+    #[inline]
+    pub fn node(&self) -> Option<&Rc<Node>> {
+        if let Owner::Handle(node) = self { Some(node) } else { None }
+    }
+
+    /// Tells it that the loop has been dropped.
+    pub fn release(self) {
+        match self {
+            Owner::Handle(node) => node.release(),
+            Owner::Sleeper(waker) => waker.wake(),
+        }
+    }
+}
+
 impl Frontend for Rust {
     #[cfg(not(feature = "sim"))]
     type Os = uvrs_sys::Native;
     #[cfg(feature = "sim")]
     type Os = dyn uvrs_sys::Os;
-    type Data = Rc<Node>;
+    type Data = Owner;
     type Connect = Completion;
-    type Write = Write;
-    type Writes = LazyQueue<Write>;
+    // Unboxed, they would make every event slow to copy.
+    type Write = Box<Write>;
+    type Writes = LazyQueue<Self::Write>;
     type Shutdown = Completion;
-    type Send = udp::Send;
-    type Sends = LazyQueue<udp::Send>;
+    type Send = Box<udp::Send>;
+    type Sends = LazyQueue<Self::Send>;
     type Job = Job;
 
     const BURSTS: Bursts = Bursts::Gather;
@@ -62,8 +88,18 @@ impl Frontend for Rust {
     }
 
     #[inline]
-    fn observe(node: &Rc<Node>, change: Change) {
-        node.observe(change);
+    fn observe(owner: &Owner, change: Change) {
+        owner.node().inspect(|node| node.observe(change));
+    }
+
+    #[inline]
+    fn anticipate(owner: &Owner) {
+        let start = match owner {
+            Owner::Handle(node) => Rc::as_ptr(node).cast::<u8>(),
+            Owner::Sleeper(waker) => waker.data().cast(),
+        };
+        // An `Rc` has its counts before its value.
+        [-16, 48, 112].into_iter().for_each(|offset| prefetch(start.wrapping_offset(offset)));
     }
 }
 
@@ -71,13 +107,16 @@ impl Frontend for Rust {
 #[inline]
 pub(crate) fn dispatch(lp: &Loop, event: Event<Rust>) {
     match event {
-        Event::Handle(node, notice) => Handle::from_node(node).notify(notice),
+        Event::Handle(Owner::Handle(node), notice) => Handle::from_node(node).notify(notice),
+        Event::Handle(Owner::Sleeper(waker), _) | Event::Closed(Owner::Sleeper(waker)) => {
+            waker.wake()
+        }
         Event::Connected(request, outcome) | Event::ShutDown(request, outcome) => {
             request.report(outcome);
         }
         Event::Written(write) => write.report(),
         Event::Sent(send) => send.report(),
         Event::Job(job, outcome) => job.report(lp, outcome),
-        Event::Closed(node) => node.closed(),
+        Event::Closed(Owner::Handle(node)) => node.closed(),
     }
 }

@@ -10,7 +10,7 @@ use uvrs_sys::Buffer;
 
 use crate::diagnostics::Site;
 use crate::error::{Code, During};
-use crate::frontend::Core;
+use crate::frontend::{Core, Owner};
 use crate::queues::Task;
 use crate::{Loop, LoopRef};
 
@@ -138,7 +138,7 @@ impl Handle {
     pub(crate) fn try_new(
         lp: &Loop,
         source: impl Source,
-        add: impl FnOnce(&mut Core, Rc<Node>) -> Result<Key, Code>,
+        add: impl FnOnce(&mut Core, Owner) -> Result<Key, Code>,
     ) -> Result<Handle, Code> {
         let handle = Handle::detached(lp, source);
         handle.attach(add).map(|()| handle)
@@ -151,11 +151,11 @@ impl Handle {
     pub(crate) fn new(
         lp: &Loop,
         source: impl Source,
-        add: impl FnOnce(&mut Core, Rc<Node>) -> Result<Key, Code>,
+        add: impl FnOnce(&mut Core, Owner) -> Result<Key, Code>,
     ) -> Handle {
         let handle = Handle::detached(lp, source);
         if handle.attach(add) == Err(Code::ENOMEM) {
-            std::alloc::handle_alloc_error(std::alloc::Layout::new::<Key>());
+            out_of_handles();
         }
         handle
     }
@@ -172,11 +172,10 @@ impl Handle {
     }
 
     #[inline]
-    fn attach(
-        &self,
-        add: impl FnOnce(&mut Core, Rc<Node>) -> Result<Key, Code>,
-    ) -> Result<(), Code> {
-        self.node.key.set(self.node.lp.try_with(|core| add(core, self.node.clone()))?);
+    fn attach(&self, add: impl FnOnce(&mut Core, Owner) -> Result<Key, Code>) -> Result<(), Code> {
+        self.node
+            .key
+            .set(self.node.lp.try_with(|core| add(core, Owner::Handle(self.node.clone())))?);
         Ok(())
     }
 
@@ -330,6 +329,12 @@ impl Handle {
     pub fn set_buffer_size(&self, buffer: Buffer, size: usize) -> io::Result<()> {
         self.with(|core, key| core.set_buffer_size(key, buffer, size)).during("set a buffer size")
     }
+}
+
+/// For a function that cannot fail: ends the process, as any allocation in Rust would.
+#[cold]
+pub(crate) fn out_of_handles() -> ! {
+    std::alloc::handle_alloc_error(std::alloc::Layout::new::<Key>())
 }
 
 impl Clone for Handle {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::task::Waker;
 
 use crate::Loop;
 use crate::diagnostics::{Lister, Site};
@@ -36,14 +37,17 @@ impl Queues {
         self.microtasks.borrow_mut().push_back(Microtask::Call(callback, site));
     }
 
-    pub fn list(&self, add: Lister<'_>) {
+    /// Lists the callbacks, and gives the tasks.
+    pub fn list(&self, add: Lister<'_>) -> Vec<(Waker, Site)> {
+        let mut tasks = Vec::new();
         self.ticks.borrow().iter().for_each(|(_, site)| add("next_tick", site));
         for microtask in self.microtasks.borrow().iter() {
             match microtask {
                 Microtask::Call(_, site) => add("microtask", site),
-                Microtask::Poll(task) => task.metadata().list_unless_parked(add),
+                Microtask::Poll(task) => tasks.push((task.waker(), task.metadata().site)),
             }
         }
+        tasks
     }
 
     pub fn clear(&self) {

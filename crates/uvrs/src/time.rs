@@ -10,19 +10,19 @@
 //! });
 //! ```
 
-use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use uvrs_core::Notice;
+use uvrs_core::Key;
+use uvrs_sys::Time;
 
 use crate::error::{Code, failure};
-use crate::frontend::Core;
-use crate::handle::{Handle, Source};
-use crate::{Loop, Timer};
+use crate::frontend::Owner;
+use crate::handle::out_of_handles;
+use crate::{Loop, LoopRef};
 
 /// Longer delays are cut to this, which an `Instant` can hold on every platform.
 const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
@@ -43,20 +43,57 @@ fn after(lp: &Loop, delay: Duration) -> Instant {
     lp.now() + delay.min(CENTURY)
 }
 
-#[derive(Default)]
-struct Alarm(Cell<Option<Waker>>);
+/// A timer in the core, which holds the waker itself.
+#[derive(Debug)]
+struct Alarm {
+    lp: LoopRef,
+    key: Key,
+    deadline: Time,
+}
 
-impl Source for Alarm {
-    fn name(&self) -> Option<&'static str> {
-        None
+impl Alarm {
+    /// On a loop that has been dropped, it never rings.
+    #[inline]
+    fn new(lp: LoopRef, deadline: Instant, waker: &Waker) -> Alarm {
+        let (owner, deadline) = (Owner::Sleeper(waker.clone()), lp.time(deadline));
+        let started = lp.with(|core| {
+            let key = core.add_timer(owner)?;
+            core.timer(key)?.start_at(deadline, Duration::ZERO).map(|()| key)
+        });
+        let key = started.unwrap_or(Ok(Key::default())).unwrap_or_else(|_| out_of_handles());
+        Alarm { lp, key, deadline }
     }
 
-    fn notify(&self, _: &Handle, _: Notice) {
-        self.release();
+    #[inline]
+    fn reset(&mut self, deadline: Instant) {
+        let deadline = self.lp.time(deadline);
+        let old = std::mem::replace(&mut self.deadline, deadline);
+        self.lp.with(|core| crate::timer::arm(core, self.key, old > core.now(), deadline));
     }
 
-    fn release(&self) {
-        self.0.take().into_iter().for_each(Waker::wake);
+    /// None if its loop has been dropped.
+    #[inline]
+    fn poll(&self, waker: &Waker) -> Option<Poll<()>> {
+        // The old waker is dropped once the core is free.
+        let _replaced;
+        let mut core = self.lp.core();
+        let core = core.as_mut()?;
+        if core.timer(self.key).ok()?.deadline().is_none() {
+            return Some(Poll::Ready(()));
+        }
+        if let Owner::Sleeper(known) = core.data_mut(self.key)?
+            && !known.will_wake(waker)
+        {
+            _replaced = std::mem::replace(known, waker.clone());
+        }
+        Some(Poll::Pending)
+    }
+}
+
+impl Drop for Alarm {
+    #[inline]
+    fn drop(&mut self) {
+        self.lp.with(|core| core.discard(self.key));
     }
 }
 
@@ -73,8 +110,8 @@ enum Due {
 #[must_use = "futures do nothing unless they are awaited"]
 pub struct Sleep {
     due: Due,
-    /// Started by the first poll, and inactive once it has fired.
-    timer: Option<Timer>,
+    /// Set by the first poll.
+    alarm: Option<Alarm>,
 }
 
 /// Waits for `delay`, counted from this call, or from the first poll if no loop is running yet.
@@ -85,12 +122,12 @@ pub struct Sleep {
 #[inline]
 pub fn sleep(delay: Duration) -> Sleep {
     let due = Loop::try_current().map_or(Due::After(delay), |lp| Due::At(after(&lp, delay)));
-    Sleep { due, timer: None }
+    Sleep { due, alarm: None }
 }
 
 /// Waits until `deadline`.
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    Sleep { due: Due::At(deadline), timer: None }
+    Sleep { due: Due::At(deadline), alarm: None }
 }
 
 impl Sleep {
@@ -108,31 +145,19 @@ impl Sleep {
     #[inline]
     pub fn reset(&mut self, deadline: Instant) {
         self.due = Due::At(deadline);
-        self.timer.iter().for_each(|timer| timer.start_at(deadline));
+        self.alarm.iter_mut().for_each(|alarm| alarm.reset(deadline));
     }
 }
 
 impl Future for Sleep {
     type Output = ();
 
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let timer = match &self.timer {
-            Some(timer) if timer.is_active() => timer,
-            Some(timer) if !timer.is_closing() => return Poll::Ready(()),
-            _ => {
-                let timer = Timer(Handle::new(&Loop::current(), Alarm::default(), Core::add_timer));
-                timer.start_at(self.deadline());
-                self.timer.insert(timer)
-            }
-        };
-        crate::task::remember(&timer.source::<Alarm>().0, cx)
-    }
-}
-
-impl Drop for Sleep {
     #[inline]
-    fn drop(&mut self) {
-        self.timer.iter().for_each(Timer::stop);
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.alarm.as_ref().and_then(|alarm| alarm.poll(cx.waker())).unwrap_or_else(|| {
+            self.alarm = Some(Alarm::new(Loop::current(), self.deadline(), cx.waker()));
+            Poll::Pending
+        })
     }
 }
 

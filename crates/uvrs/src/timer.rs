@@ -50,6 +50,18 @@ impl Source for State {
     }
 }
 
+/// Starts or restarts a timer, which is quicker if it is known to be `active`.
+#[inline]
+pub(crate) fn arm(core: &mut Core, key: Key, active: bool, deadline: Time) {
+    /// Out of line, so that a restart is short and the cache misses of several overlap.
+    #[inline(never)]
+    fn start(core: &mut Core, key: Key, deadline: Time) {
+        // A timer that has been closed stays so.
+        let _ = core.timer(key).and_then(|mut it| it.start_at(deadline, it.repeat()));
+    }
+    if active { core.restart_timer(key, deadline, None) } else { start(core, key, deadline) }
+}
+
 impl Timer {
     /// A timer that is not yet started.
     #[track_caller]
@@ -85,19 +97,10 @@ impl Timer {
 
     #[inline]
     fn arm(&self, deadline: impl FnOnce(&mut Core) -> Time) {
-        /// Out of line, so that a restart is short and the cache misses of several overlap.
-        #[inline(never)]
-        fn start(core: &mut Core, key: Key, deadline: Time) {
-            // A timer that has been closed stays so.
-            let _ = core.timer(key).and_then(|mut it| it.start_at(deadline, it.repeat()));
-        }
-        if let Some(core) = self.event_loop().core().as_mut() {
+        self.event_loop().with(|core| {
             let deadline = deadline(core);
-            match self.is_active() {
-                true => core.restart_timer(self.key(), deadline, None),
-                false => start(core, self.key(), deadline),
-            }
-        }
+            arm(core, self.key(), self.is_active(), deadline);
+        });
     }
 
     /// Stops the timer. It can be started again.

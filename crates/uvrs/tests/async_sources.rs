@@ -76,6 +76,22 @@ fn a_dropped_wait_on_a_shared_socket_lets_go_of_its_task_and_no_other() {
 }
 
 #[test]
+fn a_batch_of_datagrams_arrives_in_order_and_ends_at_the_one_that_fails() {
+    block_on(async {
+        let (server, client) = (udp().await, udp().await);
+        let how = Transmit::to(server.local_addr().unwrap());
+        let batch: [&[u8]; _] = [b"aa", b"bb", b"", b"c", &[0; 70_000], b"never"];
+        let error = client.transmit_all(&batch, how).await.unwrap_err();
+        assert_eq!(uvrs::ErrorExt::code(&error), Some(uvrs::Code::EMSGSIZE));
+        client.transmit_all(&[], how).await.unwrap();
+        client.transmit(b"end", how).await.unwrap();
+        for &expected in batch[..4].iter().chain([&&b"end"[..]]) {
+            assert_eq!(server.recv_datagram(&mut [0; 9]).await.unwrap().data, expected);
+        }
+    });
+}
+
+#[test]
 fn a_receive_ends_with_a_refusal_or_with_the_closing_of_its_socket() {
     block_on(async {
         // A socket that is connected elsewhere holds the port, and refuses this client.

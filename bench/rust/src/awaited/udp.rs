@@ -22,11 +22,19 @@ impl<R: Runtime> End<R> {
         End { socket, address, bytes, buffer: vec![0; CHUNK_BYTES], sent: 0, received: 0 }
     }
 
-    async fn send(&mut self, count: usize, to: SocketAddr) {
-        for _ in 0..count {
-            self.socket.send(pattern(self.sent, self.bytes), to).await;
-            self.sent += 1;
-        }
+    fn next_message(&mut self) -> &'static [u8] {
+        self.sent += 1;
+        pattern(self.sent - 1, self.bytes)
+    }
+
+    async fn send(&mut self, to: SocketAddr) {
+        let message = self.next_message();
+        self.socket.send(message, to).await;
+    }
+
+    async fn send_burst(&mut self, to: SocketAddr) {
+        let burst: [_; BURST_LENGTH] = std::array::from_fn(|_| self.next_message());
+        self.socket.send_all(&burst, to).await;
     }
 
     async fn receive(&mut self) -> SocketAddr {
@@ -43,11 +51,11 @@ pub async fn ping_pong<R: Runtime>(bytes: usize, watch: &'static Stopwatch) {
     let _server = R::spawn(async move {
         loop {
             let from = server.receive().await;
-            server.send(1, from).await;
+            server.send(from).await;
         }
     });
     let round_trip = async move || {
-        client.send(1, address).await;
+        client.send(address).await;
         client.receive().await;
     };
     R::spawn(watch.repeat(1, round_trip)).await.unwrap();
@@ -56,7 +64,7 @@ pub async fn ping_pong<R: Runtime>(bytes: usize, watch: &'static Stopwatch) {
 pub async fn burst<R: Runtime>(bytes: usize, watch: &Stopwatch) {
     let (mut client, mut server) = (End::<R>::open(bytes).await, End::<R>::open(bytes).await);
     let burst = async || {
-        client.send(BURST_LENGTH, server.address).await;
+        client.send_burst(server.address).await;
         for _ in 0..BURST_LENGTH {
             server.receive().await;
         }
@@ -66,6 +74,6 @@ pub async fn burst<R: Runtime>(bytes: usize, watch: &Stopwatch) {
 
 pub async fn send<R: Runtime>(bytes: usize, watch: &Stopwatch) {
     let (mut client, (sink, address)) = (End::<R>::open(bytes).await, Sink::open());
-    watch.repeat(BURST_LENGTH, async || client.send(BURST_LENGTH, address).await).await;
+    watch.repeat(BURST_LENGTH, async || client.send_burst(address).await).await;
     sink.check_first_burst(bytes);
 }

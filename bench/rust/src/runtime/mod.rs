@@ -81,6 +81,12 @@ pub trait Datagrams: Sized + 'static {
     async fn open() -> (Self, SocketAddr);
     async fn receive(&self, buffer: &mut Vec<u8>) -> (usize, SocketAddr);
     async fn send(&self, bytes: &'static [u8], to: SocketAddr);
+
+    async fn send_all(&self, datagrams: &[&'static [u8]], to: SocketAddr) {
+        for bytes in datagrams {
+            self.send(bytes, to).await;
+        }
+    }
 }
 
 /// Offsets follow on from each other, or go back to zero.

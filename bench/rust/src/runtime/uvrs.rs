@@ -166,6 +166,10 @@ impl Datagrams for UdpSocket {
     async fn send(&self, bytes: &'static [u8], to: SocketAddr) {
         self.send_to(bytes, to).await.unwrap();
     }
+
+    async fn send_all(&self, datagrams: &[&'static [u8]], to: SocketAddr) {
+        self.transmit_all(datagrams, uvrs::udp::Transmit::to(to)).await.unwrap();
+    }
 }
 
 impl File for AsyncFile {

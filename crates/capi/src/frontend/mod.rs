@@ -7,9 +7,10 @@ use uvrs_core::diagnostics::Holder;
 use uvrs_core::pool::Pool;
 use uvrs_core::stream::Bursts;
 use uvrs_core::{Change, Event, Frontend, Notice};
+use uvrs_sys::processor::prefetch;
 use uvrs_sys::{Native, PerProcess, Time};
 
-use crate::abi::{uv_connect_t, uv_loop_t, uv_shutdown_t};
+use crate::abi::{uv_connect_t, uv_handle_t, uv_loop_t, uv_shutdown_t};
 use crate::handle::Handle;
 use crate::stream::{self, Write};
 use crate::work::Job;
@@ -74,6 +75,13 @@ impl Frontend for C {
     #[inline]
     fn observe(handle: &Handle, change: Change) {
         handle.mirror(change);
+    }
+
+    #[inline]
+    fn anticipate(handle: &Handle) {
+        let start = handle.as_ptr::<u8>();
+        prefetch(start);
+        prefetch(start.wrapping_add(size_of::<uv_handle_t>()));
     }
 }
 

@@ -33,7 +33,7 @@ pub unsafe extern "C" fn uv_tcp_init_ex(
             let family = socket_address::family(flags as c_int)?;
             let key = core.add_stream(handle, StreamKind::Tcp)?;
             if let Some(family) = family {
-                core.stream(key)?.socket(family).inspect_err(|_| core.discard(key))?;
+                core.stream(key)?.socket(family).inspect_err(|_| _ = core.discard(key))?;
             }
             Ok(key)
         })

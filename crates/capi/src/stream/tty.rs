@@ -39,7 +39,7 @@ pub unsafe extern "C" fn uv_tty_init(
         Handle::init(loop_, handle, UV_TTY, |core, handle| {
             let key = core.add_stream(handle, StreamKind::Tty)?;
             let opened = core.stream(key)?.open_tty(Fd::from_raw(fd));
-            opened.inspect_err(|_| core.discard(key)).map(|()| key)
+            opened.inspect_err(|_| _ = core.discard(key)).map(|()| key)
         })
     }
 }

@@ -14,11 +14,15 @@ use std::time::Duration;
 
 use arrayvec::ArrayVec;
 use slotmap::SlotMap;
+use uvrs_sys::processor::prefetch;
 use uvrs_sys::{Result, Time};
 
 use self::wheel::{Ticket, Wheel};
 use crate::handle::{Handle, Kind, State};
 use crate::{Core, Event, Frontend, Key, Notice, View};
+
+/// How many timers have their cache misses overlapped.
+const LOOKAHEAD: usize = 32;
 
 /// The state of a timer.
 pub struct Timer {
@@ -46,7 +50,7 @@ struct Restart {
 
 #[derive(Default)]
 pub(crate) struct Timers {
-    restarts: ArrayVec<Restart, 32>,
+    restarts: ArrayVec<Restart, LOOKAHEAD>,
     wheel: Wheel,
     starts: u64,
     active: usize,
@@ -178,6 +182,9 @@ impl<F: Frontend> Core<F> {
         loop {
             self.cx.timers.batch = self.cx.timers.batch.checked_sub(1)?;
             let due = self.cx.timers.due.pop_front()?;
+            if self.cx.timers.batch % LOOKAHEAD == LOOKAHEAD - 1 {
+                self.anticipate_timers();
+            }
             if let Ok(mut timer) = self.timer(due.key)
                 && timer.head.active
                 && timer.state.start == due.start
@@ -187,6 +194,16 @@ impl<F: Frontend> Core<F> {
                     repeat => timer.arm(timer.cx.now.after(repeat)),
                 }
                 return timer.notify(Notice::Timer);
+            }
+        }
+    }
+
+    /// Fetches the memory of the next few due timers together, which is quicker than one by one.
+    fn anticipate_timers(&self) {
+        for due in self.cx.timers.due.iter().take(LOOKAHEAD) {
+            if let Some(Handle { head, state }) = self.handles.get(due.key) {
+                prefetch(state);
+                head.data.iter().for_each(F::anticipate);
             }
         }
     }

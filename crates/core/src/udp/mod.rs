@@ -82,7 +82,7 @@ impl<F: Frontend> Core<F> {
         };
         let key = self.add(Some(data), State::Udp(Box::new(udp)))?;
         if let Some(family) = family {
-            self.udp(key)?.socket(family).inspect_err(|_| self.discard(key))?;
+            self.udp(key)?.socket(family).inspect_err(|_| _ = self.discard(key))?;
         }
         Ok(key)
     }

@@ -13,13 +13,14 @@ use uvrs_core::Notice;
 use super::Endpoint;
 use super::lookup::first_working;
 use crate::Loop;
-use crate::task::{Place, Reply, Waiters, WakeOnDrop};
+use crate::error::During;
+use crate::task::{Answer, Place, Reply, Waiters, WakeOnDrop};
 use crate::udp::{Datagram, Transmit};
 
 /// A UDP socket for tasks, of which several can use it at once. Dropping it closes it.
 ///
-/// A receive whose future is dropped has taken no datagram. A send whose future is dropped may
-/// still go out, whole.
+/// A receive whose future is dropped has taken no datagram. When the future of a send is
+/// dropped, any of its datagrams may still go out, whole.
 ///
 /// ```
 /// use uvrs::net::UdpSocket;
@@ -123,17 +124,37 @@ impl UdpSocket {
 
     /// Sends `data` in the way that `how` says. It is copied only if the kernel has no room for it.
     pub async fn transmit(&self, data: &[u8], how: Transmit) -> io::Result<()> {
+        self.transmit_all(&[data], how).await
+    }
+
+    /// As [`UdpSocket::transmit`], for each of `buffers` in turn. For datagrams of one size, this is
+    /// several times faster than awaiting each. If one fails, those before it have gone, and the
+    /// rest are not sent.
+    ///
+    /// ```
+    /// use uvrs::net::UdpSocket;
+    /// use uvrs::udp::Transmit;
+    ///
+    /// uvrs::block_on(async {
+    ///     let socket = UdpSocket::bind("127.0.0.1:0").await?;
+    ///     socket.transmit_all(&[b"one", b"two"], Transmit::to(socket.local_addr()?)).await
+    /// })?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub async fn transmit_all(&self, buffers: &[&[u8]], how: Transmit) -> io::Result<()> {
         poll_fn(|cx| self.socket.event_loop().inner.tasks.spend(cx)).await;
-        let rest = match self.socket.try_transmit(data, how) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => data,
-            sent => {
-                match data.get(sent?.saturating_mul(how.segment_size.unwrap_or(usize::MAX))..) {
-                    None | Some([]) => return Ok(()),
-                    Some(rest) => rest,
-                }
-            }
+        let sent = match self.socket.try_transmit_all(buffers, how) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
+            sent => sent?,
         };
-        Reply::to(|it| self.socket.transmit(rest.to_vec(), how, |_, sent| it.give(sent))).await
+        let singly = Transmit { segment_size: None, ..how };
+        for datagram in how.datagrams(buffers).during("send")?.skip(sent) {
+            let send = |answer: Answer<()>| {
+                self.socket.transmit(datagram.to_vec(), singly, |_, sent| answer.give(sent));
+            };
+            Reply::to(send).await?;
+        }
+        Ok(())
     }
 
     /// Receives a datagram, and gives its length and its sender. What does not fit is lost.

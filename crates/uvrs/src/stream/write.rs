@@ -71,7 +71,7 @@ impl Write {
 
     #[inline]
     pub fn submit(self, stream: &Handle) {
-        if let Err(refused) = submit(stream, self, |stream, write| stream.write(write)) {
+        if let Err(refused) = submit(stream, Box::new(self), |stream, write| stream.write(write)) {
             refused.request.completion.refuse(refused.error);
         }
     }
@@ -83,7 +83,7 @@ impl Write {
 }
 
 // No buffer is dropped here, where the core is borrowed: its owner may have any destructor.
-impl WriteRequest for Write {
+impl WriteRequest for Box<Write> {
     #[inline]
     fn remaining(&self) -> usize {
         self.remaining

@@ -1,17 +1,16 @@
 //! Scheduling tasks.
 //!
 //! A woken task becomes a microtask while the current callback's budget lasts. After that it joins
-//! the backlog, of which one budget's worth runs in each check phase.
+//! the backlog, of which one budget's worth runs in each idle phase, once a poll has come between.
 //!
 //! A task's future may be dropped only on its loop's thread, though any thread can wake it. So an
 //! unfinished task is always in one of the loop's queues or `parked`, which holds a waker for it;
 //! and a loop that is dropped wakes the parked tasks, and waits until each has come back.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 
 use slotmap::{DefaultKey, SlotMap};
@@ -37,17 +36,6 @@ pub(crate) type Runnable = async_task::Runnable<Home>;
 pub(crate) struct Home {
     pub(super) mailbox: Arc<Mailbox>,
     pub site: Site,
-    /// Whether it has been polled, and so is parked for as long as it lasts.
-    pub(super) started: AtomicBool,
-}
-
-impl Home {
-    /// Lists a task that is queued.
-    pub fn list_unless_parked(&self, add: Lister<'_>) {
-        if !self.started.load(Relaxed) {
-            add("task", self.site);
-        }
-    }
 }
 
 /// What the task that is being polled has used.
@@ -67,9 +55,10 @@ pub(crate) struct Executor {
     parked: RefCell<SlotMap<DefaultKey, (Waker, Site)>>,
     remotes: RefCell<SlotMap<DefaultKey, Site>>,
     backlog: RefCell<VecDeque<Runnable>>,
-    /// How many of the backlog were there before this turn's poll.
-    ripe: Cell<usize>,
-    /// Whether the hooks are active.
+    /// How many polls there had been when the backlog was last added to, and how many of it have
+    /// joined since the last of them.
+    fresh: Cell<(u64, usize)>,
+    /// Whether the hook is active.
     hooked: Cell<bool>,
     wakes: Cell<u32>,
     /// None unless a task is being polled.
@@ -82,8 +71,8 @@ pub(crate) struct Executor {
 struct Handles {
     /// Woken when there is mail.
     bell: Handle,
-    /// An idle and a check handle, which are active while there is a backlog.
-    hooks: [Handle; 2],
+    /// An idle handle, which is active while there is a backlog.
+    hook: Handle,
 }
 
 struct Driver;
@@ -95,9 +84,7 @@ impl Source for Driver {
 
     fn notify(&self, handle: &Handle, notice: Notice) {
         let lp = handle.event_loop();
-        let tasks = &lp.inner.tasks;
         match notice {
-            Notice::Hook(HookKind::Idle) => tasks.ripe.set(tasks.backlog.borrow().len()),
             Notice::Hook(_) => lp.promote_backlog(),
             _ => lp.read_mail(),
         }
@@ -119,14 +106,14 @@ pub(super) fn schedule(task: Runnable) {
 }
 
 impl Executor {
-    /// Starts the budget of a callback. The hooks stop only here, after the tasks of the last one
+    /// Starts the budget of a callback. The hook stops only here, after the tasks of the last one
     /// have run, because a task that has yielded often yields again.
     #[inline]
     pub fn renew_budget(&self) {
         self.wakes.set(0);
         if self.hooked.get() && self.backlog.borrow().is_empty() {
             self.backlog.borrow_mut().shrink_to(KEPT);
-            self.set_hooks(false);
+            self.set_hook(false);
         }
     }
 
@@ -136,9 +123,12 @@ impl Executor {
         self.usage.get().map(|usage| usage.site)
     }
 
-    pub fn list(&self, add: Lister<'_>) {
-        self.backlog.borrow().iter().for_each(|task| task.metadata().list_unless_parked(add));
-        self.parked.borrow().values().for_each(|(_, site)| add("task", site));
+    /// Lists each task once, with those that are `queued` as microtasks.
+    pub fn list(&self, mut queued: Vec<(Waker, Site)>, add: Lister<'_>) {
+        queued.extend(self.backlog.borrow().iter().map(|it| (it.waker(), it.metadata().site)));
+        let (parked, mut seen) = (self.parked.borrow(), HashSet::new());
+        let tasks = queued.iter().chain(parked.values()).filter(|(it, _)| seen.insert(it.data()));
+        tasks.for_each(|(_, site)| add("task", site));
         self.remotes.borrow().values().for_each(|site| add("remote", site));
     }
 
@@ -196,11 +186,16 @@ impl Executor {
         let _waker = self.parked.borrow_mut().remove(key);
     }
 
-    fn set_hooks(&self, active: bool) {
+    fn set_hook(&self, active: bool) {
         self.hooked.set(active);
-        for hook in self.handles.borrow().iter().flat_map(|it| &it.hooks) {
-            crate::hook::set_active(hook, active);
-        }
+        self.handles.borrow().iter().for_each(|it| crate::hook::set_active(&it.hook, active));
+    }
+
+    /// How many of the backlog have joined since poll number `polls`.
+    #[inline]
+    fn fresh_at(&self, polls: u64) -> usize {
+        let (since, count) = self.fresh.get();
+        if since == polls { count } else { 0 }
     }
 }
 
@@ -211,10 +206,9 @@ impl Loop {
         self.inner.tasks.mailbox.get_or_init(|| {
             let (bell, cell) = crate::wake::open(self, Driver);
             bell.set_referenced(false);
-            let hook = |kind| Handle::new(self, Driver, |core, node| core.add_hook(node, kind));
-            let hooks = [HookKind::Idle, HookKind::Check].map(hook);
+            let hook = Handle::new(self, Driver, |core, node| core.add_hook(node, HookKind::Idle));
             let open = !self.inner.tasks.is_closed();
-            self.inner.tasks.handles.replace(open.then_some(Handles { bell, hooks }));
+            self.inner.tasks.handles.replace(open.then_some(Handles { bell, hook }));
             Arc::new(Mailbox::new(cell.filter(|_| open)))
         })
     }
@@ -227,14 +221,15 @@ impl Loop {
             return self.inner.queues.push_task(task);
         }
         if !tasks.hooked.get() {
-            tasks.set_hooks(true);
+            tasks.set_hook(true);
         }
+        let polls = self.metrics().turns;
+        tasks.fresh.set((polls, tasks.fresh_at(polls) + 1));
         tasks.backlog.borrow_mut().push_back(task);
     }
 
     #[inline]
     pub(crate) fn run_task(&self, task: Runnable) {
-        task.metadata().started.store(true, Relaxed);
         self.as_task(task.metadata().site, || task.run());
     }
 
@@ -261,8 +256,10 @@ impl Loop {
     fn promote_backlog(&self) {
         let tasks = &self.inner.tasks;
         let mut backlog = tasks.backlog.borrow_mut();
-        let count = tasks.ripe.take().min(backlog.len()).min(WAKES as usize);
-        backlog.drain(..count).for_each(|task| self.inner.queues.push_task(task));
+        let ripe = backlog.len().saturating_sub(tasks.fresh_at(self.metrics().turns));
+        let count = ripe.min(WAKES as usize);
+        let promoted = std::iter::from_fn(|| backlog.pop_front()).take(count);
+        promoted.for_each(|task| self.inner.queues.push_task(task));
         tasks.wakes.set(count as u32);
     }
 

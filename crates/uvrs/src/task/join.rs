@@ -1,7 +1,7 @@
 //! Starting a task, and hearing how it has ended.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
@@ -106,15 +106,18 @@ impl<F: Future> Future for Supervised<F> {
 /// });
 /// ```
 pub struct JoinHandle<T> {
-    state: RefCell<Option<State<T>>>,
+    state: Cell<Option<State<T>>>,
     /// The output of a task that is let go is dropped by whoever is last.
     local: PhantomData<*const ()>,
 }
 
 enum State<T> {
     Running(async_task::FallibleTask<Outcome<T>, Home>),
-    Aborted(Pin<Box<dyn Future<Output = Option<Outcome<T>>>>>),
+    /// Boxed again to keep every handle small.
+    Aborted(Box<Cancellation<T>>),
 }
+
+type Cancellation<T> = Pin<Box<dyn Future<Output = Option<Outcome<T>>>>>;
 
 impl Loop {
     /// Starts `future` as a task on this loop, as [`spawn`](crate::spawn) does on the current one.
@@ -138,15 +141,15 @@ impl Loop {
         future: F,
     ) -> JoinHandle<F::Output> {
         let state = if self.inner.tasks.is_closed() {
-            State::Aborted(Box::pin(future::ready(None)))
+            State::Aborted(Box::new(Box::pin(future::ready(None))))
         } else {
             let (runnable, task) = async_task::Builder::new()
-                .metadata(Home { mailbox: self.mailbox().clone(), site, started: false.into() })
+                .metadata(Home { mailbox: self.mailbox().clone(), site })
                 .spawn_local(|_| Supervised { future: Some(future), parked: None }, schedule);
             self.queue_task(runnable);
             State::Running(task.fallible())
         };
-        JoinHandle { state: RefCell::new(Some(state)), local: PhantomData }
+        JoinHandle { state: Cell::new(Some(state)), local: PhantomData }
     }
 }
 
@@ -157,21 +160,24 @@ impl<T: 'static> JoinHandle<T> {
         let state = match self.state.take() {
             Some(State::Running(task)) if !task.is_finished() => {
                 let mut cancel = Box::pin(task.cancel());
-                Some(State::Aborted(
+                Some(State::Aborted(Box::new(
                     match cancel.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
                         Poll::Ready(outcome) => Box::pin(future::ready(outcome)),
                         Poll::Pending => cancel,
                     },
-                ))
+                )))
             }
             other => other,
         };
-        self.state.replace(state);
+        self.state.set(state);
     }
 
     /// Whether the task has ended, or been aborted.
     pub fn is_finished(&self) -> bool {
-        !matches!(&*self.state.borrow(), Some(State::Running(task)) if !task.is_finished())
+        let state = self.state.take();
+        let running = matches!(&state, Some(State::Running(task)) if !task.is_finished());
+        self.state.set(state);
+        !running
     }
 }
 
@@ -183,7 +189,7 @@ impl<T> Future for JoinHandle<T> {
         let state = self.get_mut().state.get_mut();
         let outcome = std::task::ready!(match state.as_mut().expect("a task was joined twice") {
             State::Running(task) => Pin::new(task).poll(cx),
-            State::Aborted(cancel) => cancel.as_mut().poll(cx),
+            State::Aborted(cancel) => Pin::new(&mut **cancel).poll(cx),
         });
         *state = None;
         Poll::Ready(outcome.and_then(|mut it| it.0.take()).ok_or(JoinError::Cancelled)?.map_err(

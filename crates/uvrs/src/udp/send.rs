@@ -35,13 +35,23 @@ pub struct Transmit {
 }
 
 impl Transmit {
-    fn to(address: impl Into<SocketAddr>) -> Transmit {
+    /// One unmarked datagram for each buffer, to `address`.
+    pub fn to(address: impl Into<SocketAddr>) -> Transmit {
         Transmit { to: Some(address.into()), ..Transmit::default() }
     }
 
     #[inline]
     fn size(&self) -> Result<usize, Code> {
         Some(self.segment_size.unwrap_or(usize::MAX)).filter(|&size| size > 0).ok_or(Code::EINVAL)
+    }
+
+    #[inline]
+    pub(crate) fn datagrams<'a>(
+        &self,
+        buffers: &'a [&'a [u8]],
+    ) -> Result<impl Iterator<Item = &'a [u8]> + Clone + use<'a>, Code> {
+        let size = self.size()?;
+        Ok(buffers.iter().flat_map(move |buffer| segments(buffer, size)))
     }
 }
 
@@ -75,7 +85,7 @@ impl Send {
     }
 }
 
-impl SendRequest for Send {
+impl SendRequest for Box<Send> {
     #[inline]
     fn count(&self) -> usize {
         if self.data.len() <= self.size { 1 } else { self.data.len().div_ceil(self.size) }
@@ -145,8 +155,7 @@ impl UdpSocket {
             Err(code) => return completion.refuse(code),
         };
         let (data, to) = (data.into(), to.map(Address::from));
-        let request = Send { data, size, to, ecn, outcome: Ok(()), completion };
-        #[expect(clippy::result_large_err, reason = "a box would cost each send an allocation")]
+        let request = Box::new(Send { data, size, to, ecn, outcome: Ok(()), completion });
         let submitted = self.submit(request, |core, key, request| match core.udp(key) {
             Ok(mut udp) => udp.send(request),
             Err(_) => Err(Refused { error: Code::EBADF, request }),
@@ -174,12 +183,30 @@ impl UdpSocket {
     /// have gone, which is at least one.
     #[inline]
     pub fn try_transmit(&self, data: &[u8], how: Transmit) -> io::Result<usize> {
+        self.try_transmit_all(&[data], how)
+    }
+
+    /// As [`UdpSocket::try_transmit`], for each of `buffers` in turn, with as few system calls as
+    /// possible. Datagrams of one size go to the kernel as one message, which is several times
+    /// faster than sending each.
+    ///
+    /// ```
+    /// use uvrs::udp::{Transmit, UdpSocket};
+    ///
+    /// # let lp = uvrs::Loop::new()?;
+    /// let socket = UdpSocket::bind(&lp, ([127, 0, 0, 1], 0))?;
+    /// let how = Transmit::to(socket.local_addr()?);
+    /// assert!(socket.try_transmit_all(&[b"one", b"two"], how)? > 0);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    #[inline]
+    pub fn try_transmit_all(&self, buffers: &[&[u8]], how: Transmit) -> io::Result<usize> {
         let address = how.to.map(Address::from);
         let to = address.as_ref();
         let datagram = |bytes| Datagram { slices: iter::once(bytes), to, ecn: how.ecn };
         let sent = self.with_udp(|udp| {
             udp.prepare_to_send(to)?;
-            udp.try_send(segments(data, how.size()?).map(datagram))
+            udp.try_send(how.datagrams(buffers)?.map(datagram))
         });
         match sent {
             Err(Code::EAGAIN) => Err(io::ErrorKind::WouldBlock.into()),
