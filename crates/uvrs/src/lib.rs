@@ -110,6 +110,10 @@ pub mod prelude {
 #[doc = include_str!("../../../docs/guide.md")]
 struct Guide;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
 #[cfg(all(doctest, feature = "sim"))]
 #[doc = include_str!("../../../docs/simulation.md")]
 struct SimulationPage;

@@ -18,11 +18,11 @@ struct Bar {
     target: f64,
 }
 
-pub fn against_stock(outcomes: &[Outcome]) -> String {
+pub fn against_stock<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> String {
     let bar = |of: &Outcome| {
         Some(Bar { name: of.row.name(), ratio: of.times_stock()?, target: of.target })
     };
-    render("libuv's", &outcomes.iter().filter_map(bar).collect::<Vec<_>>())
+    render("libuv's", &outcomes.into_iter().filter_map(bar).collect::<Vec<_>>())
 }
 
 pub fn against_peers(outcomes: &[Outcome]) -> String {

@@ -11,6 +11,23 @@ use super::{Options, chart};
 const PAGE: &str = "docs/performance.md";
 const BEGIN: &str = "<!-- begin: written by `cargo xtask bench --write-docs` -->";
 const END: &str = "<!-- end -->";
+/// The rows of the README's chart: one of each kind, those that the kernel bounds included.
+const HEADLINE: &[&str] = &[
+    "timer-restart/300000",
+    "timer-fire/300000",
+    "pool-work/1",
+    "pool-work/200",
+    "file-read/1",
+    "file-read/50",
+    "tcp-echo/200",
+    "tcp-burst/80",
+    "udp-burst/1200",
+    "process-spawn/500",
+    "node-read-file/1000",
+    "node-walk/200",
+    "node-log/200",
+    "node-http/20",
+];
 
 pub fn update(sh: &Shell, options: &Options, tables: &str, outcomes: &[Outcome]) -> Result<()> {
     let page = match sh.path_exists(PAGE) {
@@ -29,6 +46,8 @@ pub fn update(sh: &Shell, options: &Options, tables: &str, outcomes: &[Outcome])
          {tables}"
     );
     sh.write_file("docs/performance.svg", chart::against_stock(outcomes))?;
+    let headline = outcomes.iter().filter(|outcome| HEADLINE.contains(&&*outcome.row.name()));
+    sh.write_file("docs/headline.svg", chart::against_stock(headline))?;
     sh.write_file("docs/performance-rust.svg", chart::against_peers(outcomes))?;
     Ok(sh.write_file(PAGE, format!("{before}{BEGIN}\n{results}\n{END}{after}"))?)
 }

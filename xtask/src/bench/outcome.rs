@@ -37,23 +37,23 @@ impl Outcome {
         self.samples.push((subject, sample));
     }
 
-    fn median(&self, subject: Subject, figure: impl Fn(&Sample) -> f64) -> Option<f64> {
-        let samples = self.samples.iter().filter(|(of, _)| *of == subject);
-        let mut figures: Vec<f64> = samples.map(|(_, sample)| figure(sample)).collect();
-        if figures.is_empty() || self.failed.contains(&subject) {
-            return None;
-        }
-        figures.sort_by(f64::total_cmp);
-        Some(f64::midpoint(figures[(figures.len() - 1) / 2], figures[figures.len() / 2]))
+    /// A subject's runs, round by round; none if one of them failed.
+    fn runs(&self, subject: Subject) -> impl Iterator<Item = &Sample> {
+        let runs = self.samples.iter().filter(move |(of, _)| *of == subject);
+        runs.filter(|(of, _)| !self.failed.contains(of)).map(|(_, sample)| sample)
     }
 
-    /// The figure that the row is judged by.
-    pub fn score(&self, subject: Subject) -> Option<f64> {
-        self.median(subject, |sample| match self.row.metric {
+    fn scores(&self, subject: Subject) -> impl Iterator<Item = f64> {
+        self.runs(subject).map(|sample| match self.row.metric {
             Metric::PerSecond => sample.operations / sample.seconds,
             Metric::PerCpuSecond => sample.operations / sample.cpu_seconds,
             Metric::Amount(_) => sample.amount,
         })
+    }
+
+    /// The figure that the row is judged by.
+    pub fn score(&self, subject: Subject) -> Option<f64> {
+        median(self.scores(subject))
     }
 
     /// The score, if the row measures a rate.
@@ -61,10 +61,12 @@ impl Outcome {
         self.score(subject).filter(|_| self.row.metric.is_rate())
     }
 
-    /// How many times faster `subject` is than the fastest of `others`.
+    /// How many times faster `subject` is than the fastest of `others`. The machine's speed drifts,
+    /// so runs are compared with those of the same round.
     pub fn ratio(&self, subject: Subject, others: &[Subject]) -> Option<f64> {
-        let fastest = others.iter().filter_map(|&other| self.rate(other)).reduce(f64::max)?;
-        Some(self.rate(subject)? / fastest)
+        let rates = others.iter().filter_map(|&other| Some((other, self.rate(other)?)));
+        let (fastest, _) = rates.max_by(|(_, one), (_, other)| one.total_cmp(other))?;
+        median(self.scores(subject).zip(self.scores(fastest)).map(|(own, other)| own / other))
     }
 
     pub fn times_stock(&self) -> Option<f64> {
@@ -80,12 +82,18 @@ impl Outcome {
 
     pub fn cpu_seconds_each(&self, subject: Subject) -> Option<f64> {
         self.rate(subject)?;
-        self.median(subject, |sample| sample.cpu_seconds / sample.operations)
+        median(self.runs(subject).map(|sample| sample.cpu_seconds / sample.operations))
     }
 
     pub fn peak_bytes(&self, subject: Subject) -> Option<f64> {
-        self.median(subject, |sample| sample.peak_bytes)
+        median(self.runs(subject).map(|sample| sample.peak_bytes))
     }
+}
+
+pub fn median(figures: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut figures: Vec<f64> = figures.collect();
+    figures.sort_by(f64::total_cmp);
+    Some(f64::midpoint(figures[figures.len().checked_sub(1)? / 2], figures[figures.len() / 2]))
 }
 
 pub fn geometric_mean(ratios: impl Iterator<Item = f64>) -> Option<f64> {
@@ -111,7 +119,7 @@ mod tests {
 
     #[test]
     fn one_lucky_round_does_not_meet_a_target() {
-        let outcome = outcome_of(&[15.0, 900.0, 14.0], &[9.0, 11.0]);
+        let outcome = outcome_of(&[15.0, 900.0, 7.0], &[10.0, 11.0, 5.0]);
         assert_eq!(outcome.times_stock(), Some(1.5));
         assert_eq!(outcome.meets_target(), Some(false));
     }

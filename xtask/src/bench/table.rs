@@ -3,7 +3,7 @@
 use comfy_table::presets::ASCII_MARKDOWN;
 use comfy_table::{CellAlignment, Table};
 
-use super::outcome::{Outcome, geometric_mean};
+use super::outcome::{Outcome, geometric_mean, median};
 use super::rows::{Metric, RUST_SHARE_OF_C, RUST_SHARE_OF_PEER, Suite};
 use super::subjects::Subject::{self, Bare, Ours, Stock};
 
@@ -55,10 +55,14 @@ fn against_stock(outcomes: &[Outcome]) -> String {
         line
     });
     let mut text = table(header.map(String::from).into(), lines.collect());
-    if let Some(mean) = geometric_mean(outcomes.iter().filter_map(Outcome::times_stock)) {
+    let ratios = || outcomes.iter().filter(|it| !it.row.tenfold).filter_map(Outcome::times_stock);
+    if let Some((mean, median)) = geometric_mean(ratios()).zip(median(ratios())) {
         let verdicts: Vec<bool> = outcomes.iter().filter_map(Outcome::meets_target).collect();
         let (met, judged) = (verdicts.iter().filter(|&&met| met).count(), verdicts.len());
-        text += &format!("\n\n{met} of {judged} targets met. Geometric mean: {mean:.2}x stock.");
+        text += &format!(
+            "\n\n{met} of {judged} targets met. Without the tenfold sizes, the geometric mean is \
+             {mean:.2}x stock and the median {median:.2}x."
+        );
     }
     text
 }
