@@ -26,8 +26,10 @@ fn colour(event: &Event) -> &'static str {
 /// The fullest description that fits in `width`.
 fn caption(event: &Event, width: f64) -> Option<String> {
     let function = event.args.callback.split('(').next().filter(|name| !name.is_empty());
-    let full = function.map(|it| format!("{}: {it}, {:.0} ms", event.name, event.dur / 1e3));
-    full.into_iter().chain([event.name.clone()]).find(|text| text.len() as f64 * LETTER < width)
+    let timed = format!("{}, {:.0} ms", event.name, event.dur / 1e3);
+    let full = function.map(|function| format!("{timed}: {function}"));
+    let mut captions = full.into_iter().chain([timed, event.name.clone()]);
+    captions.find(|text| text.len() as f64 * LETTER < width)
 }
 
 pub fn render(events: &[Event]) -> String {
