@@ -277,9 +277,17 @@ impl<F: Frontend> Core<F> {
     /// Makes room for more handles, and for closing them all, which has no way to fail.
     #[cold]
     fn grow(&mut self) -> Result<()> {
-        let room = (2 * self.handles.len()).max(4);
+        /// A table this large gets pages of its own from the allocator. Those cost nothing until
+        /// they are used, and it can then grow without leaving old copies behind.
+        const PAGED: usize = 2048;
+        let least = if self.handles.len() < 64 { 4 } else { PAGED };
+        let room = (2 * self.handles.len()).max(least);
         for list in [&mut self.closing, &mut self.closing_now] {
-            list.try_reserve(room - list.len())?;
+            // Growing in place would copy, and so touch, room that has never been used.
+            let mut larger = Vec::new();
+            larger.try_reserve(room)?;
+            larger.append(list);
+            *list = larger;
         }
         Ok(self.handles.try_reserve(room - self.handles.len())?)
     }
