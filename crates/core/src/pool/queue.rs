@@ -104,6 +104,8 @@ pub(super) struct Queue<J: 'static> {
     /// The id of the front, which rises as jobs are taken.
     pub front: u64,
     gaps: usize,
+    /// How long it was when jobs were last taken in.
+    pub depth: usize,
     pub unfinished: Unfinished,
     /// What the intake was last told.
     pub attended: bool,
@@ -112,7 +114,7 @@ pub(super) struct Queue<J: 'static> {
 impl<J> Queue<J> {
     pub fn new(first_id: u64) -> Queue<J> {
         let (entries, unfinished) = Default::default();
-        Queue { entries, front: first_id, gaps: 0, unfinished, attended: false }
+        Queue { entries, front: first_id, gaps: 0, depth: 0, unfinished, attended: false }
     }
 
     pub fn len(&self) -> usize {
@@ -136,6 +138,7 @@ impl<J> Queue<J> {
         (arrivals.attended, self.attended) = (attended, attended);
         intake.has_work.store(!self.is_empty(), Relaxed);
         drop(arrivals);
+        self.depth = self.len();
         for entry in self.entries.range(known..).flatten() {
             self.unfinished.lasting += usize::from(entry.lasting);
             self.unfinished.work += usize::from(entry.lane == Lane::Work);

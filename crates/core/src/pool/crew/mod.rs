@@ -4,12 +4,13 @@
 //! while jobs are queued and a thread could be had, some thread is *searching* (it will look at
 //! the queue before it sleeps) or one is on *standby* (it will look within a tick).
 //!
-//! Only `width` jobs start side by side: one while jobs are tiny, and otherwise about one per
-//! processor. If a tick passes in which none starts, the standby takes the running jobs to be
+//! Only `width` jobs start side by side: one while jobs are tiny and few, and otherwise about one
+//! per processor. If a tick passes in which none starts, the standby takes the running jobs to be
 //! stuck, and they no longer count against the width.
 
 #[cfg(all(test, loom))]
 mod models;
+mod tempo;
 mod worker;
 
 use std::sync::Arc;
@@ -18,14 +19,13 @@ use std::time::Duration;
 use uvrs_sys::wake::WakeCell;
 use uvrs_sys::{Result, Time};
 
+use self::tempo::Tempo;
 use super::queue::{Entry, Intake, Queue, Task, Unfinished};
 use super::sync::{self, JoinHandle, Mutex, MutexGuard, Thread, lock};
 use super::{DEFAULT_SIZE, Job, JobId};
 use crate::Refused;
 use crate::spin::Spinner;
 
-/// How many tiny jobs in a row narrow the crew to one thread.
-const TINY_STREAK: u32 = 32;
 
 #[derive(Clone, Copy)]
 pub(super) enum Staffing {
@@ -41,7 +41,7 @@ struct State<J: 'static> {
     /// The running jobs that started in this `epoch`, which ends when jobs are found stuck.
     lively: usize,
     epoch: u64,
-    tiny_streak: u32,
+    tempo: Tempo,
     searching: usize,
     /// A loop that has not been told of its results, and since when.
     unwoken: Option<(Arc<WakeCell>, Time)>,
@@ -67,7 +67,7 @@ impl<J: Job> Crew<J> {
             running: 0,
             lively: 0,
             epoch: 0,
-            tiny_streak: 0,
+            tempo: Tempo::default(),
             searching: 0,
             unwoken: None,
             spinner: Spinner::default(),
@@ -86,12 +86,10 @@ impl<J: Job> Crew<J> {
 
     /// Whether another job may start now.
     fn has_room(&self, state: &State<J>) -> bool {
-        match self.staffing {
-            _ if state.tiny_streak >= TINY_STREAK => state.lively == 0,
-            Staffing::Fixed(_) => true,
-            Staffing::Elastic(_) => {
-                state.lively < DEFAULT_SIZE || state.lively < sync::parallelism()
-            }
+        match (state.tempo.width(state.queue.depth), self.staffing) {
+            (Some(width), _) => state.lively < width,
+            (None, Staffing::Fixed(_)) => true,
+            (None, Staffing::Elastic(_)) => state.lively < DEFAULT_SIZE.max(sync::parallelism()),
         }
     }
 

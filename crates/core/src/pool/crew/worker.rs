@@ -7,7 +7,7 @@ use std::time::Duration;
 use uvrs_sys::Time;
 use uvrs_sys::wake::WakeCell;
 
-use super::{Crew, Staffing, State, TINY_STREAK};
+use super::{Crew, Staffing, State, Tempo};
 use crate::pool::queue::{Entry, Task};
 use crate::pool::sync::{self, MutexGuard, Thread, lock, now};
 use crate::pool::{Job, Lane};
@@ -15,11 +15,7 @@ use crate::spin;
 
 /// How often the standby looks in.
 const TICK: Duration = Duration::from_micros(500);
-/// A job shorter than this is done sooner than another thread could be given it.
-const TINY: Duration = Duration::from_micros(2);
-/// Reading the clock takes as long as a tiny job, so in a run of them only one in so many is timed.
-const SAMPLING: u32 = 7;
-/// How long results are gathered for a loop that shares its one processor with the crew.
+/// How long results are gathered for a loop that would take a processor from the crew.
 const GATHERING: Duration = Duration::from_micros(200);
 /// How long an elastic crew's thread waits for a job before it ends.
 const RETIREMENT: Duration = Duration::from_secs(2);
@@ -41,16 +37,15 @@ struct Worker<J: Job> {
     me: Thread,
     /// The job that has just run, until it is posted.
     finished: Option<Entry<J>>,
-    /// When the last job that was timed ended, and how long it took.
+    /// When the last job that was timed ended.
     ended: Time,
-    took: Duration,
     /// Whether the thread has been without work since then.
     rested: bool,
 }
 
 pub(super) fn work<J: Job>(crew: &'static Crew<J>) {
     let (me, ended) = (sync::current(), now());
-    let mut worker = Worker { crew, me, finished: None, ended, took: Duration::MAX, rested: true };
+    let mut worker = Worker { crew, me, finished: None, ended, rested: true };
     let mut state = lock(&crew.state);
     state.searching -= 1;
     // What the thread would like to do if it gets no job.
@@ -86,12 +81,12 @@ impl<J: Job> Worker<J> {
     fn run(&mut self, mut state: Locked<J>, mut entry: Entry<J>) -> Locked<J> {
         state.running += 1;
         state.lively += 1;
-        let (epoch, streak) = (state.epoch, state.tiny_streak);
+        let (epoch, tempo) = (state.epoch, state.tempo);
         self.hand_over(state, true);
         if entry.lane == Lane::File {
             uvrs_sys::fs::cached::learn();
         }
-        let start = (self.rested || streak < TINY_STREAK || streak % SAMPLING == 0).then(now);
+        let start = (self.rested || tempo.wants_timing()).then(now);
         let traced = entry.ticket.take().and_then(|ticket| ticket.start(entry.task.describe()));
         match &mut entry.task {
             Task::Job(job, _) => job.run(),
@@ -100,14 +95,11 @@ impl<J: Job> Worker<J> {
         drop(traced);
         let waited =
             start.filter(|_| std::mem::take(&mut self.rested)).map(|it| it.since(self.ended));
-        if let Some(start) = start {
-            self.ended = now();
-            self.took = self.ended.since(start);
-        }
+        let took = start.inspect(|_| self.ended = now()).map(|start| self.ended.since(start));
         let mut state = lock(&self.crew.state);
         state.running -= 1;
         state.lively -= usize::from(state.epoch == epoch);
-        state.tiny_streak = if self.took < TINY { state.tiny_streak.wrapping_add(1) } else { 0 };
+        state.tempo.record(took);
         if waited.is_some() {
             state.spinner.waited(waited);
         }
@@ -130,14 +122,14 @@ impl<J: Job> Worker<J> {
         unwoken.into_iter().for_each(|cell| cell.wake());
     }
 
-    /// On one processor a woken loop takes over at once, and would do so for every few jobs. So it
-    /// is left asleep while more results will follow shortly. The next job may be stuck, so there
+    /// When the crew has every processor, a woken loop takes one, and would do so for every few
+    /// jobs. So it is left asleep while more results will follow shortly. The next job may be stuck, so there
     /// must be another thread that will look in and wake the loop.
     #[inline]
     fn may_gather(&self, state: &State<J>) -> bool {
-        sync::parallelism() == 1
+        state.tempo.is_short()
+            && (sync::parallelism() == 1 || state.tempo.is_deep(state.queue.depth))
             && self.finished.is_some()
-            && self.took < GATHERING / 8
             && !state.queue.is_empty()
             && (state.searching > 0 || state.standby.is_some() || !state.sleepers.is_empty())
             && state.unwoken.as_ref().is_none_or(|(_, since)| self.ended.since(*since) < GATHERING)
@@ -204,7 +196,7 @@ impl<J: Job> Worker<J> {
         let mut state = self.crew.caught_up();
         let progress = state.queue.front != front;
         if self.check_in(&mut state) && !progress && !state.queue.is_empty() {
-            (state.epoch, state.lively, state.tiny_streak) = (state.epoch + 1, 0, 0);
+            (state.epoch, state.lively, state.tempo) = (state.epoch + 1, 0, Tempo::default());
         }
         (state, if progress { Idle::StandBy(front) } else { Idle::Sleep })
     }
