@@ -176,7 +176,7 @@ impl std::error::Error for Elapsed {}
 
 impl From<Elapsed> for io::Error {
     fn from(_: Elapsed) -> io::Error {
-        failure(Code::ETIMEDOUT, "wait")
+        failure(Code::ETIMEDOUT, "the deadline has passed")
     }
 }
 

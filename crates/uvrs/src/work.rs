@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{fmt, io};
 
 use slotmap::{DefaultKey, SlotMap};
-use uvrs_core::pool::{self, JobId, Lane};
+use uvrs_core::pool::{self, InLine, JobId, Lane};
 use uvrs_core::{Frontend, Refused};
 
 use crate::diagnostics::{Call, Lister, Origin, Site, call};
@@ -52,7 +52,15 @@ pub(crate) struct Job {
     work: Option<Box<dyn Work>>,
     /// Finds the other half, which need not be `Send` and so stays with the loop.
     completion: DefaultKey,
-    lasting: bool,
+    terms: Terms,
+}
+
+/// What the pool must know of a job.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Terms {
+    /// Whether an exit waits for it.
+    pub lasting: bool,
+    pub in_line: Option<InLine>,
 }
 
 type Completion = Box<dyn FnOnce(&Loop, Option<Box<dyn Work>>, Result<(), Code>)>;
@@ -99,8 +107,13 @@ impl pool::Job for Job {
         self.work = None;
     }
 
+    #[inline]
+    fn in_line(&self) -> Option<InLine> {
+        self.terms.in_line
+    }
+
     fn is_lasting(&self) -> bool {
-        self.lasting
+        self.terms.lasting
     }
 }
 
@@ -198,16 +211,16 @@ impl Loop {
         work: impl FnOnce() -> T + Send + 'static,
         done: impl FnOnce(&Loop, Result<T, WorkError>) + 'static,
     ) -> Request {
-        self.submit(Lane::Work, false, work, done)
+        self.submit(Lane::Work, Terms::default(), work, done)
     }
 
-    /// Runs `work` in a lane of the pool. An exit waits for it if it is `lasting`.
+    /// Runs `work` in a lane of the pool.
     #[inline]
     #[track_caller]
     pub(crate) fn submit<F: FnOnce() -> T + Send + 'static, T: Send + 'static>(
         &self,
         lane: Lane,
-        lasting: bool,
+        terms: Terms,
         work: F,
         done: impl FnOnce(&Loop, Result<T, WorkError>) + 'static,
     ) -> Request {
@@ -224,7 +237,7 @@ impl Loop {
         });
         let site = self.site();
         let work = Box::new(Stage::<F, T>::Queued(work, lane, site));
-        self.enqueue(Some(work), lasting, Waiting { completion, lane: Some(lane), site })
+        self.enqueue(Some(work), terms, Waiting { completion, lane: Some(lane), site })
     }
 
     /// Runs a job of the library's own. One that is `instant`, which means short and unable to
@@ -242,7 +255,7 @@ impl Loop {
             self.defer_as(Some(lane), self.site(), move |lp| done(lp, result));
             return Request::default();
         }
-        self.submit(lane, false, work, move |lp, result| {
+        self.submit(lane, Terms::default(), work, move |lp, result| {
             done(lp, result.unwrap_or_else(|error| Err(error.into_code())));
         })
     }
@@ -263,15 +276,15 @@ impl Loop {
         callback: impl FnOnce(&Loop) + 'static,
     ) {
         let completion: Completion = Box::new(move |lp, _, _| callback(lp));
-        self.enqueue(None, false, Waiting { completion, lane, site });
+        self.enqueue(None, Terms::default(), Waiting { completion, lane, site });
     }
 
-    fn enqueue(&self, work: Option<Box<dyn Work>>, lasting: bool, waiting: Waiting) -> Request {
+    fn enqueue(&self, work: Option<Box<dyn Work>>, terms: Terms, waiting: Waiting) -> Request {
         let mut core = self.core();
         let Some(core) = core.as_mut() else { return Request::default() };
         let lane = waiting.lane.filter(|_| work.is_some());
         let completion = self.inner.completions.0.borrow_mut().insert(waiting);
-        let job = Job { work, completion, lasting };
+        let job = Job { work, completion, terms };
         let Some(lane) = lane else {
             core.complete(job, Ok(()));
             return Request::default();

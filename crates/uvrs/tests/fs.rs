@@ -203,7 +203,6 @@ fn a_cancelled_read_takes_nothing() {
     let (lp, (reader, mut writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
     let file = adopt(&lp, reader);
     let got = Rc::new(RefCell::new(Vec::new()));
-    // More than the pool has threads, so that the last are certain to be queued.
     let reads: Vec<_> = (0..200)
         .map(|_| {
             let got = got.clone();
@@ -218,6 +217,24 @@ fn a_cancelled_read_takes_nothing() {
     lp.run();
     assert_eq!(got.borrow().len(), started);
     assert_eq!(wait!(lp, file, read(999)).unwrap().len(), 200 - started);
+}
+
+#[test]
+fn a_long_line_behind_a_stuck_file_holds_up_no_other() {
+    let (lp, (reader, mut writer)) = (Loop::new().unwrap(), io::pipe().unwrap());
+    let (file, folder) = (adopt(&lp, reader), tempdir().unwrap());
+    let sent: Vec<u8> = (0..1000).map(|number| number as u8).collect();
+    let got = Rc::new(RefCell::new(Vec::new()));
+    for (number, got) in std::iter::repeat_n(got.clone(), sent.len()).enumerate() {
+        file.read(1, move |_, bytes| got.borrow_mut().push((number, bytes.unwrap()[0])));
+    }
+    let answer = sent.clone();
+    lp.fs().write(folder.path().join("other"), "x", move |_, written| {
+        written.and_then(|()| writer.write_all(&answer)).unwrap();
+    });
+    lp.run();
+    got.borrow_mut().sort_unstable();
+    assert_eq!(got.take(), Vec::from_iter(sent.into_iter().enumerate()));
 }
 
 #[test]

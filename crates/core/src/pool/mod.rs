@@ -6,6 +6,7 @@
 
 mod crew;
 mod jobs;
+mod line;
 mod mailbox;
 mod queue;
 pub(crate) mod sync;
@@ -17,6 +18,7 @@ use uvrs_sys::{Error, Result, Time};
 use self::crew::{Crew, Staffing};
 pub use self::jobs::Errand;
 pub(crate) use self::jobs::Jobs;
+pub use self::line::{Company, InLine};
 use self::mailbox::{ReturnAddress, Vacancies};
 use self::queue::{Entry, Task};
 use crate::diagnostics::{self, Call, Ticket};
@@ -40,8 +42,14 @@ pub trait Job: Send + 'static {
     /// Its kind and its function, for a trace.
     fn describe(&self) -> Call;
 
-    /// Hears that it will never run, and lets go of whatever other jobs could be waiting for.
+    /// Hears that it will never run, and lets go of what it has.
     fn cancelled(&mut self) {}
+
+    /// Its place, if it must keep its order with other jobs of its lane. This never changes.
+    #[inline]
+    fn in_line(&self) -> Option<InLine> {
+        None
+    }
 
     /// Whether the job changes something outside the process, so that an exit must wait for it.
     fn is_lasting(&self) -> bool;

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use uvrs_sys::Result;
 
+use super::line::{InLine, Lines};
 use super::mailbox::ReturnAddress;
 use super::sync::{AtomicBool, Mutex, lock};
 use super::{Job, JobId, Lane};
@@ -28,6 +29,11 @@ impl<J: Job> Task<J> {
             Task::Job(job, _) => job.describe(),
             Task::Chore(_) => Call { kind: "internal", origin: Origin::Unknown },
         }
+    }
+
+    #[inline]
+    fn in_line(&self) -> Option<InLine> {
+        if let Task::Job(job, _) = self { job.in_line() } else { None }
     }
 }
 
@@ -102,8 +108,11 @@ pub(super) struct Queue<J: 'static> {
     /// A cancelled job leaves a gap, so that an id gives a place. The front is never a gap.
     entries: VecDeque<Option<Entry<J>>>,
     /// The id of the front, which rises as jobs are taken.
-    pub front: u64,
+    front: u64,
     gaps: usize,
+    lines: Lines<Entry<J>>,
+    /// How many jobs have started.
+    pub starts: u64,
     /// How long it was when jobs were last taken in.
     pub depth: usize,
     pub unfinished: Unfinished,
@@ -111,18 +120,20 @@ pub(super) struct Queue<J: 'static> {
     pub attended: bool,
 }
 
-impl<J> Queue<J> {
+impl<J: Job> Queue<J> {
     pub fn new(first_id: u64) -> Queue<J> {
-        let (entries, unfinished) = Default::default();
-        Queue { entries, front: first_id, gaps: 0, depth: 0, unfinished, attended: false }
+        let (entries, gaps, starts, depth, unfinished, attended) = Default::default();
+        let (front, lines) = (first_id, Lines::new());
+        Queue { entries, front, gaps, lines, starts, depth, unfinished, attended }
     }
 
+    /// How many jobs want a thread, which those that have been set aside do not.
     pub fn len(&self) -> usize {
-        self.entries.len() - self.gaps
+        self.entries.len() - self.gaps + self.lines.due.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.entries.is_empty() && self.lines.due.is_empty()
     }
 
     /// Takes in the jobs that have arrived, and tells the intake whether it is `attended` now.
@@ -145,25 +156,43 @@ impl<J> Queue<J> {
         }
     }
 
-    /// Takes the oldest job, which stays unfinished until [`Queue::forget`].
+    /// Takes the oldest job whose turn it is, which stays unfinished until [`Queue::finish`].
+    #[inline]
     pub fn pop(&mut self) -> Option<Entry<J>> {
-        let entry = self.entries.pop_front()?;
-        self.front += 1;
-        self.trim_gaps();
-        entry
+        let mut next = self.lines.due.pop_front();
+        while next.is_none() {
+            let (id, entry) = (self.front, self.entries.pop_front()??);
+            self.front += 1;
+            self.trim_gaps();
+            next = match entry.task.in_line() {
+                Some(place) => self.lines.enter(place, id, entry),
+                None => Some(entry),
+            };
+        }
+        self.starts += 1;
+        next
+    }
+
+    /// Notes the end of a job that was taken.
+    #[inline]
+    pub fn finish(&mut self, entry: &Entry<J>) {
+        entry.task.in_line().into_iter().for_each(|place| self.lines.leave(place));
+        self.forget(entry);
     }
 
     /// Removes a job, if it is still here.
     pub fn withdraw(&mut self, id: JobId) -> Option<Entry<J>> {
-        let place = usize::try_from(id.0.checked_sub(self.front)?).ok()?;
-        let entry = self.entries.get_mut(place)?.take()?;
+        let Some(place) = id.0.checked_sub(self.front) else {
+            return self.lines.withdraw(id.0).inspect(|entry| self.forget(entry));
+        };
+        let entry = self.entries.get_mut(usize::try_from(place).ok()?)?.take()?;
         self.gaps += 1;
         self.trim_gaps();
         self.forget(&entry);
         Some(entry)
     }
 
-    pub fn forget(&mut self, entry: &Entry<J>) {
+    fn forget(&mut self, entry: &Entry<J>) {
         self.unfinished.lasting -= usize::from(entry.lasting);
         self.unfinished.work -= usize::from(entry.lane == Lane::Work);
     }

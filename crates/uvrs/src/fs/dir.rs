@@ -6,10 +6,10 @@ use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 use std::{fmt, io};
 
+use uvrs_core::pool::Company;
 use uvrs_sys::Result;
 use uvrs_sys::fs::{self, FileType};
 
-use super::line::Company;
 use super::op::{Name, looks};
 use super::opened::{Opened, Resource, Slot};
 use crate::{Loop, Request};

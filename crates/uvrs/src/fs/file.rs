@@ -7,11 +7,11 @@ use std::rc::Rc;
 
 use bytes::Bytes;
 use uvrs_core::fs::Inline;
+use uvrs_core::pool::Company::{self, Alone, Shared};
 use uvrs_core::stream::{Progress, Transfer};
 use uvrs_sys::fs::{self, SetTime, Stat, Target};
 use uvrs_sys::{Fd, Result};
 
-use super::line::Company::{self, Alone, Shared};
 use super::op::{Name, Op, changes, looks, name};
 use super::opened::{Opened, Resource, Slot};
 use super::transfer::{self, Consumed, Moves};

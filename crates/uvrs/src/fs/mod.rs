@@ -22,7 +22,6 @@ pub mod blocking;
 mod contents;
 mod dir;
 mod file;
-mod line;
 mod names;
 mod op;
 mod opened;

@@ -7,10 +7,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use uvrs_core::fs::{Footprint, Inline};
-use uvrs_core::pool::Lane;
+use uvrs_core::pool::{InLine, Lane};
 use uvrs_sys::{Fd, Result};
 
 use crate::error::During;
+use crate::work::Terms;
 use crate::{Loop, Request, WorkError};
 
 /// A path that the pool uses and the loop keeps for the error.
@@ -54,25 +55,34 @@ impl Display for Pair {
 pub(super) struct Op<S> {
     verb: &'static str,
     subject: S,
-    /// Whether an exit waits for it.
-    lasting: bool,
+    terms: Terms,
     footprint: Footprint,
 }
 
 /// An operation that changes nothing outside the process.
 pub(super) fn looks<S>(verb: &'static str, subject: S) -> Op<S> {
-    Op { verb, subject, lasting: false, footprint: Footprint::Looks }
+    Op { verb, subject, terms: Terms::default(), footprint: Footprint::Looks }
 }
 
 /// An operation that does.
 pub(super) fn changes<S>(verb: &'static str, subject: S) -> Op<S> {
-    Op { verb, subject, lasting: true, footprint: Footprint::Changes }
+    Op {
+        verb,
+        subject,
+        terms: Terms { lasting: true, in_line: None },
+        footprint: Footprint::Changes,
+    }
 }
 
 impl<S: Clone + Display + Send + 'static> Op<S> {
     /// Says that it uses `fd`, if there is one, and changes nothing that another descriptor shows.
     pub fn using(self, fd: Option<Fd>) -> Op<S> {
         Op { footprint: fd.map_or(self.footprint, Footprint::Uses), ..self }
+    }
+
+    /// Has the pool keep its order with the others of that line.
+    pub fn in_line(self, place: InLine) -> Op<S> {
+        Op { terms: Terms { in_line: Some(place), ..self.terms }, ..self }
     }
 
     /// Does `work` here and now, however long it takes.
@@ -92,7 +102,7 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
         lp.with(|core| core.file_sent(self.footprint));
         lp.submit(
             Lane::File,
-            self.lasting,
+            self.terms,
             // The subject comes back, so that only this thread touches its reference count.
             move || (work(&subject), subject),
             move |lp, result| {

@@ -1,14 +1,14 @@
 //! What open files and open folders share: ordered operations, and closing exactly once.
 
-use std::cell::OnceCell;
 use std::io;
+use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use uvrs_core::fs::Inline;
+use uvrs_core::pool::{Company, InLine};
 use uvrs_sys::{Error, Fd, Result};
 
-use super::line::{Company, Line};
 use super::op::{Name, Op, changes};
 use crate::{Loop, LoopRef, Request};
 
@@ -62,14 +62,12 @@ pub(super) struct Opened<R: Resource> {
     /// The descriptor that it has, or had.
     pub fd: Option<Fd>,
     pub slot: Arc<Slot<R>>,
-    /// Made for the first operation that goes to the pool.
-    line: OnceCell<Arc<Line>>,
 }
 
 impl<R: Resource> Opened<R> {
     pub fn new(lp: &Loop, name: Name, slot: Slot<R>) -> Rc<Opened<R>> {
         let fd = slot.with(|it| Ok(it.descriptor())).unwrap_or(None);
-        Rc::new(Opened { lp: lp.to_ref(), name, fd, slot: Arc::new(slot), line: OnceCell::new() })
+        Rc::new(Opened { lp: lp.to_ref(), name, fd, slot: Arc::new(slot) })
     }
 
     /// Does `attempt` on the loop if it can, and otherwise `work` on the pool in its turn. The
@@ -84,35 +82,35 @@ impl<R: Resource> Opened<R> {
         done: impl FnOnce(Rc<Self>, io::Result<T>) + 'static,
     ) -> Request {
         let this = self.clone();
-        op.try_inline_or_else(
+        op.in_line(self.place(company)).try_inline_or_else(
             &self.lp,
             |inline, _| self.slot.with(|it| attempt(inline, it).transpose()).transpose(),
-            || self.in_turn(company, |slot| slot.with(work)),
+            || self.job(|slot| slot.with(work)),
             move |_, result| done(this, result),
         )
     }
 
     #[track_caller]
     pub fn close(&self, done: impl FnOnce(&Loop, io::Result<()>) + 'static) -> Request {
-        changes("close", self.name.clone()).using(self.fd).try_inline_or_else(
+        let op = changes("close", self.name.clone()).using(self.fd);
+        op.in_line(self.place(Company::Alone)).try_inline_or_else(
             &self.lp,
             |inline, _| self.slot.close_inline(inline),
-            || self.in_turn(Company::Alone, |slot| slot.take().ok_or(Error::EBADF)?.close()),
+            || self.job(|slot| slot.take().ok_or(Error::EBADF)?.close()),
             done,
         )
     }
 
-    /// Takes a place in line, and gives a job that waits for it.
-    fn in_turn<T, W: FnOnce(&Slot<R>) -> Result<T>>(
+    fn place(&self, company: Company) -> InLine {
+        InLine { line: NonNull::from_ref(&*self.slot).addr(), company }
+    }
+
+    fn job<T, W: FnOnce(&Slot<R>) -> Result<T>>(
         &self,
-        company: Company,
         work: W,
     ) -> impl FnOnce(&Name) -> Result<T> + use<R, T, W> {
-        let (slot, place) = (self.slot.clone(), self.line.get_or_init(Arc::default).join(company));
-        move |_| {
-            place.wait_for_turn();
-            work(&slot)
-        }
+        let slot = self.slot.clone();
+        move |_| work(&slot)
     }
 }
 

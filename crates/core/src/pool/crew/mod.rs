@@ -26,7 +26,6 @@ use super::{DEFAULT_SIZE, Job, JobId};
 use crate::Refused;
 use crate::spin::Spinner;
 
-
 #[derive(Clone, Copy)]
 pub(super) enum Staffing {
     /// Up to this many threads, which stay, because jobs keep state in thread-local storage.
@@ -156,7 +155,7 @@ impl<J: Job> Crew<J> {
         }
         let next = || {
             let queue = &mut self.caught_up().queue;
-            queue.pop().inspect(|entry| queue.forget(entry))
+            queue.pop().inspect(|entry| queue.finish(entry))
         };
         // No loop is to hear of them while the process is taken down.
         for mut entry in std::iter::from_fn(next).map(std::mem::ManuallyDrop::new) {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use uvrs_sys::wake::{Doorbell, Inbox, Receiver};
 use uvrs_sys::{Error, Result};
 
-use super::{Crew, Staffing, TINY_STREAK};
+use super::{Crew, Staffing};
 use crate::diagnostics::{Call, Origin};
 use crate::pool::mailbox::{Lease, Results, Vacancies};
 use crate::pool::queue::{Entry, Task};
 use crate::pool::sync::{self, Mutex, PARALLELISM, Thread, lock};
-use crate::pool::{Job, JobId, Lane};
+use crate::pool::{Company, InLine, Job, JobId, Lane};
 
-struct Closure(Box<dyn FnMut() + Send>);
+struct Closure(Box<dyn FnMut() + Send>, Option<InLine>);
 
 impl Job for Closure {
     const THREAD_NAME: &str = "model";
@@ -24,6 +24,10 @@ impl Job for Closure {
 
     fn describe(&self) -> Call {
         Call { kind: "work", origin: Origin::Unknown }
+    }
+
+    fn in_line(&self) -> Option<InLine> {
+        self.1
     }
 
     fn is_lasting(&self) -> bool {
@@ -66,7 +70,11 @@ struct Client {
 
 impl Client {
     fn submit(&self, job: impl FnMut() + Send + 'static) -> JobId {
-        let task = Task::Job(Closure(Box::new(job)), self.lease.address());
+        self.submit_in(None, job)
+    }
+
+    fn submit_in(&self, place: Option<InLine>, job: impl FnMut() + Send + 'static) -> JobId {
+        let task = Task::Job(Closure(Box::new(job), place), self.lease.address());
         let entry = Entry { task, lane: Lane::Work, lasting: false, ticket: None };
         self.crew.submit(entry).map_err(Error::from).unwrap()
     }
@@ -96,7 +104,11 @@ fn model(processors: usize, narrow: bool, scenario: fn(&mut Client)) {
     model.max_branches = 10_000;
     model.check(move || {
         let crew = &*Box::leak(Box::new(Crew::new(Staffing::Fixed(2), 1)));
-        lock(&crew.state).tiny_streak = if narrow { TINY_STREAK } else { 0 };
+        let mut state = lock(&crew.state);
+        while narrow && !state.tempo.is_short() {
+            state.tempo.record(None);
+        }
+        drop(state);
         let inbox = Inbox::new(Box::new(sync::current()));
         let (cell, receiver) = inbox.channel(0);
         let lease = Box::leak(Box::<Vacancies<_>>::default()).lease(cell);
@@ -127,6 +139,18 @@ fn loom_a_stuck_job_holds_up_no_other() {
             assert_eq!([client.next(), client.next()], [Ok(()); 2]);
         });
     }
+}
+
+#[test]
+fn loom_a_job_behind_a_stuck_one_takes_no_thread_and_gets_its_turn() {
+    model(2, false, |client| {
+        let place = Some(InLine { line: std::num::NonZeroUsize::MIN, company: Company::Alone });
+        let [gate, key, seen] = std::array::repeat(Gate::default());
+        client.submit_in(place, move || gate.pass());
+        client.submit_in(place, move || assert!(*lock(&seen.0.0)));
+        client.submit(move || key.open());
+        assert_eq!([client.next(), client.next(), client.next()], [Ok(()); 3]);
+    });
 }
 
 #[test]

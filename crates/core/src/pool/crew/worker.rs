@@ -26,7 +26,7 @@ type Locked<J> = MutexGuard<'static, State<J>>;
 #[derive(Clone, Copy)]
 enum Idle {
     Spin,
-    /// With the id at the front of the queue, which shows later whether any job has started.
+    /// With how many jobs have started, which shows later whether any more have.
     StandBy(u64),
     Sleep,
     Leave,
@@ -60,7 +60,7 @@ pub(super) fn work<J: Job>(crew: &'static Crew<J>) {
         worker.rested = true;
         (state, wish) = match idle {
             Idle::Spin => worker.spin(),
-            Idle::StandBy(front) => worker.stand_by(front),
+            Idle::StandBy(starts) => worker.stand_by(starts),
             Idle::Sleep => worker.sleep(),
             Idle::Leave => return,
         };
@@ -103,7 +103,7 @@ impl<J: Job> Worker<J> {
         if waited.is_some() {
             state.spinner.waited(waited);
         }
-        state.queue.forget(&entry);
+        state.queue.finish(&entry);
         self.finished = Some(entry);
         state
     }
@@ -164,7 +164,7 @@ impl<J: Job> Worker<J> {
             }
             _ if state.standby.is_none() && (needed || matches!(wish, Idle::StandBy(_))) => {
                 state.standby = Some(self.me.clone());
-                Idle::StandBy(state.queue.front)
+                Idle::StandBy(state.queue.starts)
             }
             _ => {
                 state.sleepers.push(self.me.clone());
@@ -191,14 +191,14 @@ impl<J: Job> Worker<J> {
         (state, if caught { Idle::Spin } else { Idle::Sleep })
     }
 
-    fn stand_by(&self, front: u64) -> (Locked<J>, Idle) {
+    fn stand_by(&self, starts: u64) -> (Locked<J>, Idle) {
         sync::park_timeout(TICK);
         let mut state = self.crew.caught_up();
-        let progress = state.queue.front != front;
+        let progress = state.queue.starts != starts;
         if self.check_in(&mut state) && !progress && !state.queue.is_empty() {
             (state.epoch, state.lively, state.tempo) = (state.epoch + 1, 0, Tempo::default());
         }
-        (state, if progress { Idle::StandBy(front) } else { Idle::Sleep })
+        (state, if progress { Idle::StandBy(starts) } else { Idle::Sleep })
     }
 
     fn sleep(&self) -> (Locked<J>, Idle) {
