@@ -36,9 +36,13 @@ fn event(ident: usize, filter: Filter, fflags: u32) -> Kevent {
     Kevent { ident, filter, flags: Flags::empty(), fflags, data: 1 }
 }
 
+fn is_pipe(fd: Fd) -> bool {
+    fstat(fd).is_ok_and(|stat| stat.file_type() == FileType::Fifo)
+}
+
 fn of_descriptor(ident: usize, filter: Filter, got: EventFlags) -> Kevent {
     let fd = Fd::from_index(ident);
-    let pipe = fstat(fd).is_ok_and(|stat| stat.file_type() == FileType::Fifo);
+    let pipe = is_pipe(fd);
     let (hung_up, failed) = (got.contains(EventFlags::HUP), got.contains(EventFlags::ERR));
     let mut event = event(ident, filter, 0);
     // A datagram socket's error only makes it ready.
@@ -124,6 +128,11 @@ impl Imitation {
 impl Kqueue for Imitation {
     const HAS_EXCEPT: bool = true;
 
+    fn hides_end_of(fd: Fd) -> bool {
+        let path = std::fs::read_link(format!("/proc/self/fd/{}", fd.raw()));
+        is_pipe(fd) && path.is_ok_and(|path| path.is_absolute())
+    }
+
     fn open() -> Result<Imitation> {
         let (all, sets) = (Set::new()?, [Set::new()?, Set::new()?, Set::new()?, Set::new()?]);
         sets.iter().try_for_each(|set| all.add(set.descriptor(), 0, EventFlags::IN))?;
@@ -167,7 +176,7 @@ impl Kqueue for Imitation {
                 if filter == Filter::Timer {
                     rustix::io::read(&self.timers[&ident], &mut [0; 8])?;
                     each(event(ident, filter, 0));
-                } else {
+                } else if got != EventFlags::HUP || !Self::hides_end_of(Fd::from_index(ident)) {
                     each(of_descriptor(ident, filter, got));
                 }
             }

@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, WaitOptions, waitpid};
 use uvrs_sys::{Error, Fd, Interest, Os, Result, Token};
 
@@ -119,6 +120,20 @@ fn a_pipe_whose_reader_had_gone_already_is_reported() -> Result<()> {
     let (mut os, (_, writer)) = (Platform::new()?, std::io::pipe()?);
     os.watch(fd(&writer), Token(1), NONE, WRITE)?;
     assert!(next(&mut os)[0].1.contains(WRITE));
+    Ok(())
+}
+
+#[test]
+fn the_end_of_a_named_fifo_is_reported() -> Result<()> {
+    let (mut os, folder) = (Platform::new()?, tempfile::tempdir()?);
+    let path = folder.path().join("fifo");
+    rustix::fs::mkfifoat(rustix::fs::CWD, &path, Mode::RWXU)?;
+    let reader = rustix::fs::open(&path, OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
+    let writer = std::fs::File::create(&path)?;
+    os.watch(fd(&reader), Token(1), NONE, READ)?;
+    assert_eq!(now(&mut os), []);
+    drop(writer);
+    assert!(next(&mut os)[0].1.intersects(READ | Interest::HANGUP));
     Ok(())
 }
 

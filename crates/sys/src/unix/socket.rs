@@ -1,6 +1,7 @@
 //! Opening, configuring, connecting and accepting sockets.
 
 use std::os::fd::OwnedFd;
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
@@ -36,7 +37,9 @@ pub(super) fn set_option(fd: Fd, option: SocketOption) -> Result<()> {
         SocketOption::Keepalive(None) => sockopt::set_socket_keepalive(fd, false),
         SocketOption::Keepalive(Some(keepalive)) => {
             sockopt::set_socket_keepalive(fd, true)?;
-            sockopt::set_tcp_keepidle(fd, keepalive.idle)?;
+            // illumos refuses a shorter silence.
+            let shortest = if cfg!(target_os = "illumos") { 10 } else { 0 };
+            sockopt::set_tcp_keepidle(fd, keepalive.idle.max(Duration::from_secs(shortest)))?;
             sockopt::set_tcp_keepintvl(fd, keepalive.interval)?;
             sockopt::set_tcp_keepcnt(fd, keepalive.probes)
         }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use arrayvec::ArrayVec;
 
 use super::{Filter, Flags, Kevent, Kqueue, apply, note};
+use crate::fs::{FileType, Stat, fstat};
 use crate::queue::BATCH;
 use crate::{Error, Fd, Result, check, fork_generation};
 
@@ -66,6 +67,12 @@ fn decode(raw: &libc::kevent) -> Option<Kevent> {
 
 impl Kqueue for Kernel {
     const HAS_EXCEPT: bool = cfg!(target_os = "macos");
+
+    fn hides_end_of(fd: Fd) -> bool {
+        // A pipe with no name is on no device.
+        let is_named_fifo = |stat: Stat| stat.file_type() == FileType::Fifo && stat.dev != 0;
+        cfg!(target_os = "macos") && fstat(fd).is_ok_and(is_named_fifo)
+    }
 
     fn open() -> Result<Kernel> {
         let queue = Fd::above_stdio(rustix::event::kqueue::kqueue()?)?;

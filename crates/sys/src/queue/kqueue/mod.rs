@@ -93,6 +93,9 @@ pub trait Kqueue: Sized + 'static {
     /// Whether there is a [`Filter::Except`].
     const HAS_EXCEPT: bool;
 
+    /// Whether `fd` gets no event when its other end closes, as a named FIFO on macOS does not.
+    fn hides_end_of(fd: Fd) -> bool;
+
     /// `kqueue`.
     fn open() -> Result<Self>;
 

@@ -17,7 +17,7 @@ use crate::queue::{BATCH, LONGEST_WAIT, ensure_waitable, slot_of};
 use crate::wake::Doorbell;
 use crate::{Error, Fd, Interest, Poller, Ready, Result, Token};
 
-/// How often, in milliseconds, a descriptor that kqueue refuses is looked at.
+/// How often, in milliseconds, a descriptor is looked at if kqueue refuses it or hides its end.
 const LOOK_EVERY: i64 = 10;
 
 bitflags::bitflags! {
@@ -29,7 +29,7 @@ bitflags::bitflags! {
         const END = 2;
         const WRITE = 4;
         const URGENT = 8;
-        /// A timer, in place of the others.
+        /// A timer, for what the others cannot tell.
         const LOOK = 16;
     }
 }
@@ -62,6 +62,8 @@ struct Slot {
     /// The latest registration. Its file is known to be one that can be waited for.
     token: Option<Token>,
     wanted: Interest,
+    /// Whether its end has to be looked for.
+    hides_end: bool,
     filters: Filters,
     /// Where in its batch the latest event is.
     place: usize,
@@ -109,8 +111,10 @@ impl<K: Kqueue> KqueuePoller<K> {
         if changes.is_empty() { Ok(()) } else { apply(&mut self.queue, &changes) }
     }
 
-    fn register(&mut self, fd: Fd, wanted: Interest) -> Result<()> {
-        match self.set(fd, Filters::of(wanted)) {
+    fn register(&mut self, fd: Fd, wanted: Interest, hides_end: bool) -> Result<()> {
+        let mut filters = Filters::of(wanted);
+        filters.set(Filters::LOOK, hides_end && !filters.is_empty());
+        match self.set(fd, filters) {
             // A pipe whose other end has gone already.
             Err(Error::EPIPE) => self.set(fd, Filters::LOOK),
             // A device with no filters, such as `/dev/null`, or `/dev/tty` on macOS.
@@ -187,28 +191,31 @@ impl<K: Kqueue> Poller for KqueuePoller<K> {
     }
 
     fn watch(&mut self, fd: Fd, token: Token, _: Interest, new: Interest) -> Result<()> {
-        let known = self.table.get(fd.index()).map(|slot| slot.token);
+        let known = self.table.get(fd.index()).copied();
+        let same = known.filter(|slot| slot.token == Some(token));
         let checked = match new {
             _ if new.contains(Interest::PRIORITIZED) && !K::HAS_EXCEPT => Err(Error::ENOTSUP),
-            _ if new.is_empty() || known == Some(Some(token)) => Ok(()),
+            _ if new.is_empty() || same.is_some() => Ok(()),
             // kqueue would take a regular file, and never report its end.
             _ => ensure_waitable(fd),
         };
         if known.is_none() && (checked.is_err() || new.is_empty()) {
             return checked;
         }
-        let result = checked.and_then(|()| self.register(fd, new));
+        let hides_end = same.map_or_else(|| K::hides_end_of(fd), |slot| slot.hides_end);
+        let result = checked.and_then(|()| self.register(fd, new, hides_end));
         if result.is_err() {
             let _ = self.set(fd, Filters::empty());
         }
         let slot = &mut self.table[fd.index()];
-        (slot.token, slot.wanted) = (result.is_ok().then_some(token), new);
+        slot.token = result.is_ok().then_some(token);
+        (slot.wanted, slot.hides_end) = (new, hides_end);
         result
     }
 
     fn probe(&mut self, fd: Fd) -> Result<()> {
         ensure_waitable(fd)?;
-        let result = self.register(fd, Interest::READABLE);
+        let result = self.register(fd, Interest::READABLE, false);
         self.set(fd, Filters::empty()).and(result)
     }
 
