@@ -77,6 +77,46 @@ fn a_console_gives_lines_and_then_raw_keys_until_it_closes() {
 }
 
 #[test]
+fn a_pause_or_a_change_of_mode_loses_nothing_that_is_typed() {
+    on_a_new_console(|lp, input| {
+        let tty = Tty::open(lp, &input).unwrap();
+        let type_into_a_read = |keys| {
+            tty.read_start(|_, _| panic!("the line has not ended")).unwrap();
+            lp.run_nowait();
+            press(&input, keys);
+        };
+        type_into_a_read("né");
+        tty.pause();
+        // The console hears of a pause at the next poll.
+        lp.set_immediate(|_| {});
+        lp.run();
+        assert_eq!(read_once(&tty), "né");
+        type_into_a_read("ab");
+        tty.set_mode(TtyMode::Raw).unwrap();
+        assert_eq!(read_once(&tty), "ab");
+        press(&input, "\x1e");
+        assert_eq!(read_once(&tty), "\x1e");
+    });
+}
+
+#[test]
+fn a_new_size_is_a_window_change() {
+    on_a_new_console(|lp, input| {
+        let (sender, heard) = mpsc::channel();
+        Signal::new(lp)
+            .start_once(SignalKind::WINDOW_CHANGE, move |_| sender.send(()).unwrap())
+            .unwrap();
+        let (screen, wider) = (open("CONOUT$"), console::COORD { X: 333, Y: 9999 });
+        // SAFETY: the call touches no memory.
+        let resized = unsafe { console::SetConsoleScreenBufferSize(screen.as_raw_handle(), wider) };
+        assert_ne!(resized, 0);
+        lp.run();
+        heard.try_recv().unwrap();
+        assert_eq!(Tty::open(lp, &input).unwrap().size().unwrap().columns, 333);
+    });
+}
+
+#[test]
 fn a_character_that_is_split_between_writes_is_shown_whole() {
     on_a_new_console(|lp, input| {
         let screen = open("CONOUT$");

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use tempfile::tempdir;
-use uvrs::fs::{Access, CopyOptions, File, FileType, SetTime, blocking};
+use uvrs::fs::{Access, CopyOptions, File, FileType, LinkKind, SetTime, blocking};
 use uvrs::{Code, ErrorExt, Loop};
 
 /// Calls a method with a callback, runs the loop, and gives what the callback got.
@@ -256,12 +256,32 @@ fn a_long_path_in_any_script_works_like_a_short_one() {
     wait!(lp, lp.fs(), remove_file(&path)).unwrap();
 }
 
+#[test]
+fn a_junction_leads_to_its_folder_and_is_removed_alone() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let [real, link] = ["real é", "link"].map(|name| folder.path().join(name));
+    std::fs::create_dir(&real).and_then(|()| std::fs::write(real.join("file"), "text")).unwrap();
+    wait!(lp, lp.fs(), symlink("real é", &link, LinkKind::Junction)).unwrap();
+    assert!(wait!(lp, lp.fs(), lstat(&link)).unwrap().is_symlink());
+    assert_eq!(wait!(lp, lp.fs(), read(link.join("file"))).unwrap(), b"text");
+    wait!(lp, lp.fs(), remove_file(&link)).unwrap();
+    assert!(!link.exists() && real.join("file").exists());
+}
+
+#[test]
+fn a_junction_that_fails_leaves_all_as_it_was() {
+    let (lp, folder) = (Loop::new().unwrap(), tempdir().unwrap());
+    let [taken, link] = ["taken", "link"].map(|name| folder.path().join(name));
+    std::fs::create_dir(&taken).unwrap();
+    assert_eq!(code(wait!(lp, lp.fs(), symlink("a", &taken, LinkKind::Junction))), Code::EEXIST);
+    wait!(lp, lp.fs(), symlink("long/".repeat(2000), &link, LinkKind::Junction)).unwrap_err();
+    assert!(taken.is_dir() && link.symlink_metadata().is_err());
+}
+
 #[cfg(unix)]
 mod unix {
     use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
-
-    use uvrs::fs::LinkKind;
 
     use super::*;
 

@@ -172,17 +172,29 @@ fn an_undelivered_datagram_is_reported_once_with_its_destination() -> io::Result
     Ok(())
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(not(target_os = "linux"))]
+#[test]
+fn the_options_that_only_linux_has_are_unsupported() -> io::Result<()> {
+    let lp = Loop::new()?;
+    let bound = uvrs::udp::UdpOptions::new().report_undelivered(true).bind(&lp, (HERE, 0));
+    assert_eq!(bound.unwrap_err().kind(), io::ErrorKind::Unsupported);
+    let offload = UdpSocket::bind(&lp, (HERE, 0))?.set_receive_offload(true);
+    assert_eq!(offload.unwrap_err().kind(), io::ErrorKind::Unsupported);
+    Ok(())
+}
+
 #[test]
 fn a_member_hears_its_group_on_the_loopback_interface() -> io::Result<()> {
     use uvrs::udp::MulticastInterface;
     let (lp, group) = (Loop::new()?, Ipv4Addr::new(239, 255, 77, 2));
-    let (sender, member) = (UdpSocket::bind(&lp, (HERE, 0))?, UdpSocket::bind(&lp, (group, 0))?);
+    // Windows binds only to an address of its own.
+    let own = if cfg!(windows) { Ipv4Addr::UNSPECIFIED } else { group };
+    let (sender, member) = (UdpSocket::bind(&lp, (HERE, 0))?, UdpSocket::bind(&lp, (own, 0))?);
     let loopback = MulticastInterface::Address(HERE);
     sender.set_multicast_interface(loopback)?;
     sender.set_multicast_ttl(0)?;
     member.join_multicast(group, loopback)?;
-    sender.try_send_to(b"all", member.local_addr()?)?;
+    sender.try_send_to(b"all", (group, member.local_addr()?.port()))?;
     assert_eq!(receive(&member, 1).0[0].0, b"all");
     member.leave_multicast(group, loopback)?;
     assert!(member.leave_multicast(group, loopback).is_err());

@@ -1,17 +1,18 @@
 //! Watching files.
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::rc::Rc;
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, io};
 
-use uvrs::watch::FsEvent::Modified;
+use uvrs::watch::FsEvent::{Modified, Renamed};
 use uvrs::{FsPoll, FsWatcher, Loop};
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_tree_and_a_folder_in_it_each_hear_their_own_paths() -> io::Result<()> {
-    use uvrs::watch::FsEvent::Renamed;
     let (lp, top) = (Loop::new()?, tempfile::tempdir()?);
     let inner = top.path().join("né w");
     fs::create_dir(&inner)?;
@@ -31,6 +32,26 @@ fn a_tree_and_a_folder_in_it_each_hear_their_own_paths() -> io::Result<()> {
     lp.run();
     let expected = [Renamed, Modified].map(|kind| ["né w/file", "file"].map(|it| kind(it.into())));
     assert_eq!(heard.take(), expected.concat());
+    Ok(())
+}
+
+#[test]
+fn a_tree_hears_of_a_write_in_a_folder_that_is_made_later() -> io::Result<()> {
+    let (lp, top) = (Loop::new()?, tempfile::tempdir()?);
+    let (folder, file) = (Path::new("né w"), Path::new("né w").join("file"));
+    let (sender, heard) = mpsc::channel();
+    let root = top.path().to_owned();
+    FsWatcher::recursive(&lp, &top, move |watcher, event| match event.unwrap() {
+        Renamed(path) if path == folder => fs::write(root.join(&file), "text").unwrap(),
+        Renamed(path) | Modified(path) if path == file => {
+            sender.send(()).unwrap();
+            watcher.close();
+        }
+        _ => {}
+    })?;
+    fs::create_dir(top.path().join(folder))?;
+    lp.run();
+    assert_eq!(heard.try_iter().count(), 1);
     Ok(())
 }
 

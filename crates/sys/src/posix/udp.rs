@@ -128,7 +128,7 @@ pub(crate) fn set_receive_ecn(fd: Fd, family: Family, on: bool) -> Result<()> {
 /// There is no queue of errors to keep records in.
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn keep_undelivered(_: Fd, _: Family) -> Result<()> {
-    Ok(())
+    Err(Error::ENOTSUP)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -3,7 +3,7 @@
 //! A process has one console. Its mode is that of its input, whichever descriptor is used.
 
 use std::fs::File;
-use std::sync::{Mutex, Weak};
+use std::sync::Mutex;
 
 use windows_sys::Win32::System::Console::{
     self as console, CONSOLE_SCREEN_BUFFER_INFO, GetConsoleMode, GetConsoleScreenBufferInfo,
@@ -12,8 +12,7 @@ use windows_sys::Win32::System::Console::{
 
 use super::error::check;
 use super::fd::Object;
-use super::iocp::HelperThread;
-use super::{lock, socket};
+use super::{keyboard, lock, socket};
 use crate::tty::{Guess, Mode, Size};
 use crate::{Error, Fd, Framing, Result};
 
@@ -29,7 +28,7 @@ fn set_mode(fd: Fd, mode: u32) -> Result<()> {
     check(unsafe { SetConsoleMode(fd.handle(), mode) })
 }
 
-fn open(name: &str) -> Result<File> {
+pub(super) fn open(name: &str) -> Result<File> {
     Ok(File::options().read(true).write(true).open(name)?)
 }
 
@@ -83,21 +82,13 @@ fn screen_size(fd: Fd) -> Result<Size> {
     Ok(Size { columns: info.dwSize.X as u16, rows: rows as u16 })
 }
 
-/// The threads that read the console.
-static READERS: Mutex<Vec<Weak<HelperThread>>> = Mutex::new(Vec::new());
 /// The mode from before this process first changed it, and the descriptor that did.
 static ORIGINAL: Mutex<Option<(Fd, u32)>> = Mutex::new(None);
 
-/// Has `reader` interrupted when the mode changes: a read keeps the mode in which it began.
-pub(super) fn interrupt_at_change(reader: Weak<HelperThread>) {
-    let mut readers = lock(&READERS);
-    readers.retain(|reader| reader.strong_count() > 0);
-    readers.push(reader);
-}
-
 fn set_input_mode(mode: u32) -> Result<()> {
     set_mode(Fd::of_handle(&open("CONIN$")?), mode)?;
-    lock(&READERS).iter().filter_map(Weak::upgrade).for_each(|reader| reader.interrupt());
+    // A read keeps the mode in which it began.
+    keyboard::end_reads();
     Ok(())
 }
 

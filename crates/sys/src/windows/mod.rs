@@ -7,6 +7,7 @@ pub(crate) mod error;
 mod fd;
 pub(crate) mod fs;
 mod iocp;
+mod keyboard;
 mod lifecycle;
 mod native;
 pub(crate) mod os;

@@ -11,7 +11,7 @@ use super::fd::{Object, event};
 use super::iocp::{self, Caller, Iocp, Listener, Overlapped, Source, Tcp, Watcher};
 use super::pipe::{self, Name};
 use super::{console, socket, udp};
-use crate::datagram::{Incoming, MAX_RECEIVED, MAX_SIZE, Offload, Outgoing, Undelivered};
+use crate::datagram::{Incoming, MAX_SIZE, Offload, Outgoing, Undelivered};
 use crate::fs_event::FileWatcher;
 use crate::process::{Flow, Spawner};
 use crate::wake::Doorbell;
@@ -340,10 +340,8 @@ impl Os for Native {
         buffer: &mut [u8],
         each: &mut dyn FnMut(Incoming),
     ) -> Result<()> {
-        let mut places = buffer.chunks_exact_mut(MAX_SIZE).take(MAX_RECEIVED);
-        each(udp::receive(fd, places.next().ok_or(Error::EINVAL)?)?);
-        places.map_while(|place| udp::receive(fd, place).ok()).for_each(each);
-        Ok(())
+        // Only one: a second call might take a refusal, which is told once, with no way to pass it on.
+        udp::receive(fd, buffer.get_mut(..MAX_SIZE).ok_or(Error::EINVAL)?).map(each)
     }
 
     fn take_undelivered(&mut self, _: Fd) -> Result<Undelivered> {

@@ -41,9 +41,8 @@ pub(super) fn set_option(fd: Fd, family: Family, option: DatagramOption) -> Resu
         O::MulticastInterface(Index(index)) => Ok(sockopt::set_ipv6_multicast_if(fd, index)?),
         O::Join(membership) => set_membership(fd, membership, true),
         O::Leave(membership) => set_membership(fd, membership, false),
-        // Joining is only ever allowed, never promised.
-        O::KeepUndelivered | O::ReceiveOffload(_) | O::ReceiveEcn(false) => Ok(()),
-        O::ReceiveEcn(true) => Err(Error::ENOTSUP),
+        O::ReceiveOffload(false) | O::ReceiveEcn(false) => Ok(()),
+        O::KeepUndelivered | O::ReceiveOffload(true) | O::ReceiveEcn(true) => Err(Error::ENOTSUP),
     }
 }
 

@@ -47,8 +47,8 @@ impl UdpOptions {
         self
     }
 
-    /// On Linux, gives the receiving callback an error for each datagram that comes back, with its
-    /// destination. Without this, only a connected socket hears of any.
+    /// Gives the receiving callback an error for each datagram that comes back, with its
+    /// destination. Without this, only a connected socket hears of any. Only Linux supports it.
     pub fn report_undelivered(&mut self, report: bool) -> &mut Self {
         self.0.report_undelivered = report;
         self

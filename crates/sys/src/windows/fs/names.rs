@@ -1,10 +1,10 @@
 //! Making, copying, moving, following and removing the names of files.
 
 use std::ffi::OsString;
-use std::fs;
 use std::os::windows::ffi::{OsStrExt, OsStringExt};
 use std::os::windows::fs::{FileTypeExt, symlink_dir, symlink_file};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::{OpenFlags, naming_folders, open, stat};
 use crate::fs::{CopyOptions, LinkKind, Reflink};
@@ -52,9 +52,19 @@ pub fn symlink(original: &Path, link: &Path, kind: LinkKind) -> Result<()> {
     Ok(match kind {
         LinkKind::File => symlink_file(original, link),
         LinkKind::Dir => symlink_dir(original, link),
-        // A junction holds an absolute path.
-        LinkKind::Junction => junction::create(link.with_file_name("").join(original), link),
+        LinkKind::Junction => create_junction(&original, link),
     }?)
+}
+
+/// A junction starts as an empty folder, and holds an absolute path.
+fn create_junction(original: &Path, link: &Path) -> io::Result<()> {
+    let taken = link.symlink_metadata().is_ok();
+    junction::create(link.with_file_name("").join(original), link).inspect_err(|error| {
+        if !taken && error.kind() != io::ErrorKind::AlreadyExists {
+            // The first error is the one to report.
+            let _ = fs::remove_dir(link);
+        }
+    })
 }
 
 /// What a symbolic link holds.

@@ -6,15 +6,15 @@
 use std::collections::VecDeque;
 use std::io::{IoSlice, Read};
 use std::ptr;
-use std::sync::Arc;
 
-use windows_sys::Win32::System::Console::{ReadConsoleW, WriteConsoleW};
+use windows_sys::Win32::System::Console::WriteConsoleW;
 
 use super::helper::Helper;
 use super::pipe::gather;
 use super::port::Postbox;
 use crate::windows::console;
 use crate::windows::error::check;
+use crate::windows::keyboard::{self, Reading};
 use crate::{Error, Fd, Interest, Result};
 
 /// Ctrl-Z and Enter, which is how input is ended.
@@ -33,15 +33,6 @@ pub struct Console {
     postbox: Postbox,
 }
 
-fn read_units(fd: Fd) -> Result<Vec<u16>> {
-    let (mut units, mut count) = (vec![0; 4096], 0);
-    let (into, room) = (units.as_mut_ptr().cast(), units.len() as u32);
-    // SAFETY: the buffer has room for that many units.
-    check(unsafe { ReadConsoleW(fd.handle(), into, room, &mut count, ptr::null()) })?;
-    units.truncate(count as usize);
-    Ok(units)
-}
-
 impl Console {
     pub fn new(postbox: Postbox, fd: Fd) -> Console {
         console::accept_escapes(fd);
@@ -52,22 +43,24 @@ impl Console {
     fn start_reading(&mut self) -> Result<()> {
         let reader = match &mut self.reader {
             Some(reader) => reader,
-            none => {
-                let reader = none.insert(Helper::new(self.postbox.clone(), self.fd)?);
-                console::interrupt_at_change(Arc::downgrade(reader.thread()));
-                reader
-            }
+            none => none.insert(Helper::new(self.postbox.clone(), self.fd)?),
         };
         if reader.is_engaged() {
             return Ok(());
         }
-        let own = self.fd.try_clone_handle()?;
-        reader.start(move || read_units(Fd::of_handle(&own)))
+        let (own, reading) = (self.fd.try_clone_handle()?, Reading::announce());
+        reader.start(move || reading.read(Fd::of_handle(&own)))
+    }
+
+    fn stop_reading(&self) {
+        if self.reader.as_ref().is_some_and(Helper::is_engaged) {
+            keyboard::end_reads();
+        }
     }
 
     fn collect(&mut self) {
         match self.reader.as_mut().and_then(Helper::take) {
-            // Ctrl-C and a change of mode each end a read.
+            // Ctrl-C ends a read.
             None | Some(Err(Error::ECANCELED)) => {}
             Some(Err(error)) => self.then = Some(Err(error)),
             Some(Ok(units)) if units == END => self.then = Some(Ok(0)),
@@ -84,7 +77,7 @@ impl Console {
         let has_news = |this: &Console| !this.typed.is_empty() || this.then.is_some();
         if !wanted.contains(Interest::READABLE) {
             // What is typed from now on may be meant for a child.
-            self.reader.iter().for_each(|reader| reader.thread().interrupt());
+            self.stop_reading();
         } else if !has_news(self) {
             self.then = self.start_reading().err().map(Err);
         }
@@ -115,5 +108,11 @@ impl Console {
             rest = rest.get(count as usize..).filter(|_| count > 0).ok_or(Error::EIO)?;
         }
         Ok(fresh.len())
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.stop_reading();
     }
 }

@@ -23,23 +23,18 @@ pub struct Helper<T> {
     results: mpsc::Receiver<T>,
     /// Whether a call has been given and its result has not been taken.
     engaged: bool,
-    thread: Arc<Thread>,
-}
-
-/// The means to interrupt a helper, from any thread.
-pub struct Thread {
-    handle: JoinHandle<()>,
+    thread: JoinHandle<()>,
     calling: Arc<AtomicBool>,
 }
 
-impl Thread {
+impl<T> Helper<T> {
     /// Ends the call under way, if there is one.
     pub fn interrupt(&self) {
         let start = Instant::now();
         // Only a call that has reached the kernel can be cancelled.
         while self.calling.load(Acquire) && start.elapsed() < PATIENCE {
             // SAFETY: the thread's handle is open.
-            unsafe { CancelSynchronousIo(self.handle.as_raw_handle()) };
+            unsafe { CancelSynchronousIo(self.thread.as_raw_handle()) };
             thread::yield_now();
         }
     }
@@ -51,7 +46,7 @@ impl<T: Send + 'static> Helper<T> {
         let ((calls, given), (finished, results)) = (mpsc::channel::<Call<T>>(), mpsc::channel());
         let calling = Arc::new(AtomicBool::new(false));
         let (builder, flag) = (thread::Builder::new().name("uvrs-stream".into()), calling.clone());
-        let handle = builder.stack_size(STACK_SIZE).spawn(move || {
+        let thread = builder.stack_size(STACK_SIZE).spawn(move || {
             for call in given {
                 let result = call();
                 flag.store(false, Release);
@@ -60,20 +55,16 @@ impl<T: Send + 'static> Helper<T> {
                 postbox.nudge(fd);
             }
         })?;
-        Ok(Helper { calls, results, engaged: false, thread: Arc::new(Thread { handle, calling }) })
+        Ok(Helper { calls, results, engaged: false, thread, calling })
     }
 
     pub fn is_engaged(&self) -> bool {
         self.engaged
     }
 
-    pub fn thread(&self) -> &Arc<Thread> {
-        &self.thread
-    }
-
     /// Starts a call. The helper must not be engaged.
     pub fn start(&mut self, call: impl FnOnce() -> T + Send + 'static) -> Result<()> {
-        self.thread.calling.store(true, Release);
+        self.calling.store(true, Release);
         self.calls.send(Box::new(call)).or(Err(Error::EIO))?;
         self.engaged = true;
         Ok(())
@@ -92,6 +83,6 @@ impl<T: Send + 'static> Helper<T> {
 
 impl<T> Drop for Helper<T> {
     fn drop(&mut self) {
-        self.thread.interrupt();
+        self.interrupt();
     }
 }

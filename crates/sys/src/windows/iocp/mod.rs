@@ -23,7 +23,6 @@ use std::time::Duration;
 use self::afd::{Afd, Lookout};
 use self::backoff::Backoff;
 use self::console::Console;
-pub(super) use self::helper::Thread as HelperThread;
 pub(super) use self::named::{Caller, Listener};
 pub(super) use self::pipe::Overlapped;
 use self::port::Port;

@@ -19,7 +19,7 @@ use windows_sys::Win32::Networking::WinSock::{
 use super::afd::{Afd, Lookout};
 use super::port::{Operation, Port};
 use crate::windows::error::check;
-use crate::windows::socket;
+use crate::windows::{os, socket};
 use crate::{Error, Family, Fd, Framing, Interest, Result};
 
 /// The room that `AcceptEx` wants for each of a connection's two addresses.
@@ -195,6 +195,10 @@ fn receive_nothing(port: &Rc<Port>, fd: Fd) -> Operation {
 fn refuse_promptly(fd: Fd) {
     // `TCP_INITIAL_RTO_PARAMETERS`: the usual round trip, and no second `SYN`.
     const NO_RETRANSMISSION: [u8; 4] = [0xff, 0xff, 0xfe, 0];
-    // Without it the connect is only slower to fail.
-    let _ = socket::control::<_, ()>(fd, winsock::SIO_TCP_INITIAL_RTO, NO_RETRANSMISSION);
+    /// Windows 10 1709. An older one would take that for 254 more tries.
+    const FIRST_BUILD: u32 = 16299;
+    if os::version().is_ok_and(|version| version.dwBuildNumber >= FIRST_BUILD) {
+        // Without it the connect is only slower to fail.
+        let _ = socket::control::<_, ()>(fd, winsock::SIO_TCP_INITIAL_RTO, NO_RETRANSMISSION);
+    }
 }

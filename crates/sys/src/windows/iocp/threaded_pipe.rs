@@ -80,7 +80,7 @@ impl Threaded {
 
     fn stop_peeking(&mut self) {
         if let (Some(helper), Write::None | Write::Ended(_)) = (&mut self.helper, &self.write) {
-            helper.thread().interrupt();
+            helper.interrupt();
             helper.take();
         }
     }

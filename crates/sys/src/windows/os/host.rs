@@ -29,12 +29,16 @@ pub fn hostname() -> Result<OsString> {
     })
 }
 
-/// The operating system's name and version.
-pub fn uname() -> Result<Uname> {
+pub(in crate::windows) fn version() -> Result<OSVERSIONINFOW> {
     let size = size_of::<OSVERSIONINFOW>() as u32;
     let mut version = OSVERSIONINFOW { dwOSVersionInfoSize: size, ..Default::default() };
     // SAFETY: the struct is writable. Unlike `GetVersionEx`, this tells the truth.
-    check_status(unsafe { RtlGetVersion(&mut version) })?;
+    check_status(unsafe { RtlGetVersion(&mut version) }).map(|()| version)
+}
+
+/// The operating system's name and version.
+pub fn uname() -> Result<Uname> {
+    let version = version()?;
     let OSVERSIONINFOW { dwMajorVersion: major, dwMinorVersion: minor, .. } = version;
     let mut info = SYSTEM_INFO::default();
     // SAFETY: the struct is writable, and each form of its union is integers.
