@@ -8,27 +8,32 @@ use std::time::Duration;
 use anyhow::Result;
 use xshell::{Cmd, Shell, cmd};
 
-use super::clippy::PACKAGES;
-use super::debian;
 use super::sysroot::{Depth, Sysroot};
+use super::{FEWER_CASES, PACKAGES, debian};
 use crate::conda::{Environment, STOCK_LIBUV};
 use crate::isolation;
 
 const TRIPLE: &str = "aarch64-unknown-linux-gnu";
 const LINKER_VARIABLE: &str = "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER";
-const LIMIT: Duration = Duration::from_secs(900);
+const LIMIT: Duration = Duration::from_secs(1800);
 
 /// The tests of what qemu-user cannot do, and what that is.
 const LEFT_OUT: &[(&str, &str)] = &[
     ("a_member_hears_its_group_on_the_loopback_interface", NO_MULTICAST_INTERFACE),
     ("udp::options_reach_the_socket_in_its_family", NO_MULTICAST_INTERFACE),
+    ("exhaustion::handles_past_the_memory_are_refused_and_the_rest_can_close", NO_MEMORY_LIMIT),
+    ("exhaustion::jobs_past_the_memory_are_refused_and_the_rest_end", NO_MEMORY_LIMIT),
+    ("exhaustion::with_no_thread_to_be_had_a_request_is_refused", ROOT_OUTSIDE),
     ("fs_poll::polling_goes_on_in_the_child_of_a_fork", NO_THREAD_AFTER_FORK),
     ("work::a_forked_child_has_a_pool_of_its_own", NO_THREAD_AFTER_FORK),
+    ("work::a_forked_loop_does_not_wait_for_its_parents_jobs", NO_THREAD_AFTER_FORK),
     ("process_title::the_title_replaces_the_command_line", "it makes up /proc/self/cmdline"),
     ("signal::each_handle_hears_each_arrival_and_errno_is_kept", "it does not deliver SIGRTMAX"),
     ("stream::a_burst_of_small_writes_leaves_when_its_callback_returns", "it lacks SIOCOUTQNSD"),
 ];
 const NO_MULTICAST_INTERFACE: &str = "it lacks IP_MULTICAST_IF and IPV6_MULTICAST_IF";
+const NO_MEMORY_LIMIT: &str = "it ignores limits on memory";
+const ROOT_OUTSIDE: &str = "its namespace's user may be root outside, whose threads have no limit";
 const NO_THREAD_AFTER_FORK: &str = "it aborts when a threaded program forks and starts a thread";
 
 /// A compiler whose programs name their loader in full. `QEMU_LD_PREFIX` would not do: a test may
@@ -55,7 +60,8 @@ pub fn run(sh: &Shell, cargo: &[String]) -> Result<()> {
         return Ok(qemu.cargo(sh).args(cargo).run()?);
     }
     let stock = Environment::install(sh, "libuv", &[STOCK_LIBUV])?.prefix;
-    let test = || qemu.cargo(sh).args(["test", "--quiet", "-puvrs-capi"]).args(PACKAGES);
+    let test =
+        || qemu.cargo(sh).args(["test", "--quiet", "-puvrs-capi"]).args(PACKAGES).envs(FEWER_CASES);
     let skips = LEFT_OUT.iter().flat_map(|&(name, _)| ["--skip", name]);
     test().args(["--no-fail-fast", "--tests", "--"]).args(skips).run()?;
     // libuv's header is the same text for every processor.
@@ -89,6 +95,8 @@ impl Qemu {
             .apply(isolation::command(sh, LIMIT))
             .args(["unshare", "--map-root-user", "--mount", "sh", "-c", script, FORMAT])
             .env(LINKER_VARIABLE, &self.compiler)
+            // The default has every extension, and libc then picks routines that are slow to emulate.
+            .env("QEMU_CPU", "cortex-a72")
             .env("CC", &self.compiler)
             .env("CARGO_NET_OFFLINE", "true")
     }

@@ -3,10 +3,8 @@
 use anyhow::Result;
 use xshell::Shell;
 
+use super::PACKAGES;
 use super::sysroot::{Depth, Sysroot};
-
-/// The Rust API and all that is below it.
-pub const PACKAGES: &[&str] = &["-puvrs", "-puvrs-core", "-puvrs-sys", "-puvrs-sim"];
 
 pub fn run(sh: &Shell, triple: &'static str, cargo: &[String]) -> Result<()> {
     let sysroot = Sysroot::install(sh, triple, Depth::Check)?;

@@ -1,10 +1,16 @@
 //! Programs from Debian, installed on first use.
 
+use std::fs::File;
+
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
 /// Installs those of `packages` that are missing.
 pub fn install(sh: &Shell, packages: &[&str]) -> Result<()> {
+    // Checks run side by side, and apt fails rather than wait for another.
+    sh.create_dir(super::cache()?)?;
+    let lock = File::create(super::cache()?.join("apt-lock"))?;
+    lock.lock()?;
     let format = "--showformat=${db:Status-Status}";
     let is_installed = |package: &str| {
         let query = cmd!(sh, "dpkg-query --show {format} {package}");

@@ -3,14 +3,17 @@
 mod aarch64;
 mod clippy;
 mod debian;
+mod stand_ins;
 pub mod sysroot;
 mod windows;
 
 use std::env;
+use std::io::{self, Seek};
 use std::path::{self, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use xshell::Shell;
 
@@ -18,6 +21,12 @@ use crate::workspace;
 
 /// Names another folder than `target/cross` for the standard libraries that are built.
 const CACHE_VARIABLE: &str = "UVRS_CROSS_CACHE";
+
+/// The Rust API and all that is below it.
+const PACKAGES: &[&str] = &["-puvrs", "-puvrs-core", "-puvrs-sys", "-puvrs-sim"];
+
+/// Shortens the random tests of logic that is the same everywhere, which `cargo test` runs in full.
+const FEWER_CASES: [(&str, &str); 2] = [("PROPTEST_CASES", "16"), ("UVRS_SIM_SEED", "0..5")];
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Target {
@@ -31,6 +40,8 @@ enum Target {
     Freebsd,
     /// Clippy for illumos.
     Illumos,
+    /// The suites on the stand-ins for kqueue and event ports, which `cargo test` runs too.
+    StandIns,
 }
 
 #[derive(clap::Args)]
@@ -43,19 +54,50 @@ pub struct Options {
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let all = Target::value_variants();
-    for target in if options.targets.is_empty() { all } else { &options.targets } {
-        let start = Instant::now();
-        match target {
-            Target::Windows => windows::run(sh, &options.cargo),
-            Target::Aarch64 => aarch64::run(sh, &options.cargo),
-            Target::Macos => clippy::run(sh, "aarch64-apple-darwin", &options.cargo),
-            Target::Freebsd => clippy::run(sh, "x86_64-unknown-freebsd", &options.cargo),
-            Target::Illumos => clippy::run(sh, "x86_64-unknown-illumos", &options.cargo),
-        }
-        .with_context(|| format!("{target:?} failed"))?;
-        println!("ok      {target:?} ({:.0?})", start.elapsed());
+    // A build for another target is seldom done twice or debugged, so neither is paid for.
+    let _lean = [("CARGO_INCREMENTAL", "0"), ("CARGO_PROFILE_DEV_DEBUG", "false")]
+        .map(|(name, value)| sh.push_env(name, value));
+    match &options.targets[..] {
+        [] => check_together(Target::value_variants(), &options.cargo),
+        &[target] => check(sh, target, &options.cargo),
+        several => check_together(several, &options.cargo),
     }
+}
+
+fn check(sh: &Shell, target: Target, cargo: &[String]) -> Result<()> {
+    let start = Instant::now();
+    match target {
+        Target::Windows => windows::run(sh, cargo),
+        Target::Aarch64 => aarch64::run(sh, cargo),
+        Target::Macos => clippy::run(sh, "aarch64-apple-darwin", cargo),
+        Target::Freebsd => clippy::run(sh, "x86_64-unknown-freebsd", cargo),
+        Target::Illumos => clippy::run(sh, "x86_64-unknown-illumos", cargo),
+        Target::StandIns => stand_ins::run(sh, cargo),
+    }
+    .with_context(|| format!("{target:?} failed"))?;
+    println!("ok      {target:?} ({:.0?})", start.elapsed());
+    Ok(())
+}
+
+/// Checks each target in a process of its own, and prints each one's output whole. Alone, a check
+/// leaves processors idle while it installs, builds `core`, or waits in a test.
+fn check_together(targets: &[Target], cargo: &[String]) -> Result<()> {
+    let start = |target: &Target| -> Result<_> {
+        let name = target.to_possible_value().context("a hidden target")?.get_name().to_owned();
+        let log = tempfile::tempfile()?;
+        let mut command = Command::new(env::current_exe()?);
+        command.args(["cross", &name, "--"]).args(cargo).stdin(Stdio::null());
+        Ok((command.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?, log, name))
+    };
+    let mut failed = Vec::new();
+    for (mut child, mut log, name) in targets.iter().map(start).collect::<Result<Vec<_>>>()? {
+        println!("== {name}");
+        let status = child.wait()?;
+        log.rewind()?;
+        io::copy(&mut log, &mut io::stdout())?;
+        failed.extend((!status.success()).then_some(name));
+    }
+    ensure!(failed.is_empty(), "the checks failed for {}", failed.join(", "));
     Ok(())
 }
 

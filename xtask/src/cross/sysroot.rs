@@ -68,7 +68,9 @@ impl Sysroot {
         let _unstable = sh.push_env("RUSTC_BOOTSTRAP", "1");
         let sanitizer = self.sanitizer.as_deref().unwrap_or_default();
         let verb = if depth == Depth::Link { "build" } else { "check" };
-        cmd!(sh, "cargo {verb} --quiet --locked --target {triple} --features backtrace")
+        // Symbols for backtraces take several more crates, and only a sanitizer's run needs them.
+        let features = self.sanitizer.as_ref().map(|_| "--features=backtrace");
+        cmd!(sh, "cargo {verb} --quiet --locked --target {triple} {features...}")
             .arg("--manifest-path")
             .arg(source.join("sysroot/Cargo.toml"))
             .env("CARGO_TARGET_DIR", scratch.path())

@@ -6,14 +6,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
-use super::clippy::PACKAGES;
-use super::debian;
 use super::sysroot::{Depth, Sysroot};
+use super::{FEWER_CASES, PACKAGES, debian};
 use crate::{isolation, workspace};
 
 const TRIPLE: &str = "x86_64-pc-windows-gnu";
 const WINE: &str = "/usr/lib/wine/wine64";
-const LIMIT: Duration = Duration::from_secs(1200);
+const LIMIT: Duration = Duration::from_secs(1800);
 
 /// Why wine 8 cannot pass some tests, and those tests. A plain Winsock program meets the same.
 const GAPS: &[(&str, &[&str])] = &[
@@ -28,6 +27,7 @@ const GAPS: &[(&str, &[&str])] = &[
             "a_receive_ends_with_a_refusal_or_with_the_closing_of_its_socket",
         ],
     ),
+    ("no junction can be made", &["a_junction_leads_to_its_folder_and_is_removed_alone"]),
     ("a second server can take a pipe's name", &["a_local_name_that_is_taken_is_refused"]),
 ];
 
@@ -48,7 +48,7 @@ pub fn run(sh: &Shell, cargo: &[String]) -> Result<()> {
     }
     // This builds the examples too.
     let test = wine.command(sh).args(["cargo", "test", "--quiet", "--no-fail-fast"]);
-    test.args(PACKAGES).arg("--").args(skips).run()?;
+    test.envs(FEWER_CASES).args(PACKAGES).arg("--").args(skips).run()?;
     check_examples(sh, &wine)
 }
 
