@@ -103,13 +103,12 @@ impl FdPoll {
     /// Waits until the descriptor is ready for some of `interest`, in place of any callback.
     ///
     /// ```
-    /// use std::io::Write;
     /// use uvrs::{FdPoll, Interest, Loop};
     ///
-    /// let (reader, mut writer) = std::io::pipe()?;
-    /// writer.write_all(b"hi")?;
+    /// let socket = std::net::UdpSocket::bind("127.0.0.1:0")?;
+    /// socket.send_to(b"hi", socket.local_addr()?)?;
     /// let ready = uvrs::block_on(async {
-    ///     FdPoll::new(&Loop::current(), &reader)?.ready(Interest::READABLE).await
+    ///     FdPoll::new(&Loop::current(), &socket)?.ready(Interest::READABLE).await
     /// });
     /// assert_eq!(ready?, Interest::READABLE);
     /// # Ok::<(), std::io::Error>(())

@@ -164,6 +164,11 @@ fn no_byte_is_lost_or_repeated_and_nothing_leaks() {
     };
     // Under wine, each call is a trip to another process.
     let (before, after) = (run(0..20), run(20..if cfg!(windows) { 90 } else { 220 }));
-    assert_eq!(after.0, before.0);
+    if cfg!(windows) {
+        // These are wine's, and it has a few for each thread too.
+        assert!(after.0 <= before.0.map(|count| count + SLACK as usize), "{before:?} {after:?}");
+    } else {
+        assert_eq!(after.0, before.0);
+    }
     assert!(after.1 - before.1 < SLACK, "{} blocks more", after.1 - before.1);
 }

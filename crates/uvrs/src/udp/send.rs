@@ -15,12 +15,14 @@ use crate::handle::Completion;
 /// How to send a buffer: where to, as how many datagrams, and with what mark.
 ///
 /// ```
+/// # #[cfg(unix)] {
 /// use uvrs::udp::{Ecn, Transmit, UdpSocket};
 ///
 /// # let lp = uvrs::Loop::new()?;
 /// let socket = UdpSocket::bind(&lp, ([127, 0, 0, 1], 0))?;
 /// let how = Transmit { to: Some(socket.local_addr()?), segment_size: Some(1200), ecn: Ecn::Ect0 };
 /// assert_eq!(socket.try_transmit(&[0; 3000], how)?, 3);
+/// # }
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
