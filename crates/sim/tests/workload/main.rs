@@ -48,6 +48,9 @@ fn the_programs_meet_every_fault() {
             unmet.retain(|&fault| lp.simulator().unwrap().injected(fault) == 0);
         });
         outcome.unwrap();
+        if unmet.is_empty() {
+            break;
+        }
     }
     assert_eq!(unmet, []);
 }
