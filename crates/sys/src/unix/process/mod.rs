@@ -49,7 +49,8 @@ pub fn host_needs_fork() -> bool {
 /// Whether ThreadSanitizer is in the process. It takes any `clone` for a fork, and ends the program
 /// on finding its memory shared.
 fn is_race_checked() -> bool {
-    has_symbol(c"__tsan_init")
+    // A Rust program does not export the sanitizer's symbols.
+    cfg!(thread_sanitizer) || has_symbol(c"__tsan_init")
 }
 
 fn has_symbol(name: &std::ffi::CStr) -> bool {
