@@ -18,8 +18,8 @@ pub struct Options {
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let seed = options.seed.unwrap_or_else(|| RandomState::new().hash_one(()));
     println!("--seed {seed}");
-    // A debug build, so that an overflow is a failure.
-    cmd!(sh, "cargo test --lib -p uvrs-sys -p uvrs-core -p uvrs-capi fuzz_")
+    // This profile is optimised, and still takes an overflow for a failure.
+    cmd!(sh, "cargo test --profile sim --lib -p uvrs-sys -p uvrs-core -p uvrs-capi fuzz_")
         .env("PROPTEST_CASES", options.cases.to_string())
         .env("PROPTEST_RNG_SEED", seed.to_string())
         .quiet()
