@@ -319,6 +319,8 @@ TEST(a_bound_pipe_can_be_opened_to_all_while_a_connect_fails) {
   uv_pipe_connect(&connect, &pipe, "missing", on_connect);
   CHECK_OK(uv_pipe_chmod(&pipe, UV_WRITABLE));
   run();
+  uv_close(HANDLE(&pipe), NULL);
+  run();
   CHECK_STR(trace, "ENOENT ");
 }
 
