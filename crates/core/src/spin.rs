@@ -97,6 +97,9 @@ pub(crate) struct Account {
     sleep: Duration,
     /// How many more spins until it is measured again.
     trusted: u8,
+    /// How many more spins it may make on credit. Spinning pays when both sides do it, so one that
+    /// begins keeps at it until the other has had the chance to join in.
+    encores: u8,
     streak: u8,
 }
 
@@ -112,13 +115,21 @@ pub(crate) enum Plan {
 impl Account {
     /// One part in this many of the time may be lost to spinning.
     const SHARE: u32 = 64;
-    /// The most processor time that can be saved up.
+    /// The most processor time that can be saved up, or owed.
     const RESERVE: Duration = Duration::from_micros(200);
+    const ENCORES: u8 = 3;
+
+    /// How much time it takes to be granted `cost`.
+    #[inline]
+    fn in_time(cost: Duration) -> u64 {
+        cost.as_nanos() as u64 * u64::from(Self::SHARE)
+    }
 
     #[inline]
     pub fn plan(&self, now: Time) -> Plan {
+        let credit = if self.encores > 0 { Self::in_time(Self::RESERVE) } else { 0 };
         match self.trusted {
-            _ if self.streak < STREAK || now < self.solvent || parallelism() == 1 => Plan::Sleep,
+            _ if self.streak < STREAK || now.0 + credit < self.solvent.0 || parallelism() == 1 => Plan::Sleep,
             0 => Plan::Gauge,
             _ => Plan::Spin,
         }
@@ -136,12 +147,14 @@ impl Account {
     }
 
     pub fn spun(&mut self, start: Time, end: Time, caught: bool) {
-        let in_time = |cost: Duration| cost.as_nanos() as u64 * u64::from(Self::SHARE);
+        let in_time = Self::in_time;
         // Waking a thread costs the waker too, by about half as much again.
         let saved = if caught { self.sleep * 3 / 2 } else { Duration::ZERO };
         let richest = end.0.saturating_sub(in_time(Self::RESERVE));
         // What is past the limit was not spinning: the thread was put aside.
         let spent = end.since(start).min(2 * LIMIT);
+        let afresh = start >= self.solvent || saved > spent;
+        self.encores = if afresh { Self::ENCORES } else { self.encores.saturating_sub(1) };
         let solvent = self.solvent.0.max(richest) + in_time(spent);
         self.solvent = Time(solvent.saturating_sub(in_time(saved)));
         self.trusted -= 1;
