@@ -129,7 +129,9 @@ impl Account {
     pub fn plan(&self, now: Time) -> Plan {
         let credit = if self.encores > 0 { Self::in_time(Self::RESERVE) } else { 0 };
         match self.trusted {
-            _ if self.streak < STREAK || now.0 + credit < self.solvent.0 || parallelism() == 1 => Plan::Sleep,
+            _ if self.streak < STREAK || now.0 + credit < self.solvent.0 || parallelism() == 1 => {
+                Plan::Sleep
+            }
             0 => Plan::Gauge,
             _ => Plan::Spin,
         }

@@ -30,3 +30,13 @@ pub fn thread_time() -> Option<Duration> {
         _ => { None }
     }
 }
+
+/// The number of the processor that this thread is on just now, where that is quick to find.
+#[inline]
+pub fn current() -> Option<usize> {
+    cfg_select! {
+        // SAFETY: it takes nothing.
+        target_os = "linux" => { unsafe { libc::sched_getcpu() }.try_into().ok() }
+        _ => { None }
+    }
+}

@@ -10,7 +10,7 @@ use uvrs_sys::Result;
 
 use super::line::{InLine, Lines};
 use super::mailbox::ReturnAddress;
-use super::sync::{AtomicBool, Mutex, lock};
+use super::sync::{self, AtomicBool, Mutex, lock};
 use super::{Job, JobId, Lane};
 use crate::Refused;
 use crate::diagnostics::{Call, Origin, Ticket};
@@ -71,6 +71,8 @@ pub(super) fn append<T>(to: &mut VecDeque<T>, from: &mut VecDeque<T>) {
 struct Arrivals<J: 'static> {
     entries: VecDeque<Option<Entry<J>>>,
     next_id: u64,
+    /// The processor that the oldest of them came from.
+    origin: Option<usize>,
     /// Whether the crew will come for new jobs without being told.
     attended: bool,
 }
@@ -85,7 +87,8 @@ pub(super) struct Intake<J: 'static> {
 
 impl<J> Intake<J> {
     pub fn new(first_id: u64) -> Intake<J> {
-        let arrivals = Arrivals { entries: VecDeque::new(), next_id: first_id, attended: false };
+        let arrivals =
+            Arrivals { entries: VecDeque::new(), next_id: first_id, origin: None, attended: false };
         Intake { arrivals: Mutex::new(arrivals), has_work: AtomicBool::new(false) }
     }
 
@@ -95,6 +98,9 @@ impl<J> Intake<J> {
         let mut arrivals = lock(&self.arrivals);
         if let Err(error) = arrivals.entries.try_reserve(1) {
             return Refused::because(error.into(), entry.task);
+        }
+        if arrivals.entries.is_empty() {
+            arrivals.origin = sync::processor();
         }
         let id = JobId(arrivals.next_id);
         arrivals.next_id += 1;
@@ -115,6 +121,8 @@ pub(super) struct Queue<J: 'static> {
     pub starts: u64,
     /// How long it was when jobs were last taken in.
     pub depth: usize,
+    /// The processor that those came from.
+    pub origin: Option<usize>,
     pub unfinished: Unfinished,
     /// What the intake was last told.
     pub attended: bool,
@@ -122,9 +130,9 @@ pub(super) struct Queue<J: 'static> {
 
 impl<J: Job> Queue<J> {
     pub fn new(first_id: u64) -> Queue<J> {
-        let (entries, gaps, starts, depth, unfinished, attended) = Default::default();
+        let (entries, gaps, starts, depth, origin, unfinished, attended) = Default::default();
         let (front, lines) = (first_id, Lines::new());
-        Queue { entries, front, gaps, lines, starts, depth, unfinished, attended }
+        Queue { entries, front, gaps, lines, starts, depth, origin, unfinished, attended }
     }
 
     /// How many jobs want a thread, which those that have been set aside do not.
@@ -148,6 +156,7 @@ impl<J: Job> Queue<J> {
         let attended = attended || !fits;
         (arrivals.attended, self.attended) = (attended, attended);
         intake.has_work.store(!self.is_empty(), Relaxed);
+        self.origin = arrivals.origin;
         drop(arrivals);
         self.depth = self.len();
         for entry in self.entries.range(known..).flatten() {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::pool::sync;
+use crate::pool::{DEFAULT_SIZE, sync};
 
 /// A job shorter than this is done sooner than another thread could be given it.
 const TINY: Duration = Duration::from_micros(2);
@@ -12,7 +12,7 @@ const SHORT: Duration = Duration::from_micros(25);
 const STREAK: u32 = 32;
 /// Reading the clock takes as long as a tiny job, so in a run of them only one in so many is timed.
 const SAMPLING: u32 = 7;
-/// A queue with this much work in it is worth waking threads for, and lasts while a loop sleeps.
+/// A queue with this much work in it is worth waking threads for, however tiny its jobs.
 const DEEP: Duration = Duration::from_micros(250);
 
 #[derive(Clone, Copy, Default)]
@@ -49,16 +49,15 @@ impl Tempo {
         self.is_short() && self.typical < TINY.subsec_nanos()
     }
 
-    /// Whether that many short jobs make a deep queue.
-    #[inline]
-    pub fn is_deep(self, jobs: usize) -> bool {
-        self.is_short() && jobs as u64 * u64::from(self.typical) >= u64::from(DEEP.subsec_nanos())
-    }
-
     /// How many of that many jobs are best run side by side, if they are short.
     #[inline]
     pub fn width(self, jobs: usize) -> Option<usize> {
-        let alone = self.is_tiny() && !self.is_deep(jobs);
-        self.is_short().then(|| if alone { 1 } else { sync::parallelism() })
+        let deep = jobs as u64 * u64::from(self.typical) >= u64::from(DEEP.subsec_nanos());
+        self.is_short().then(|| match self.is_tiny() {
+            false => sync::parallelism(),
+            // A loop has about as much to do for each of these, and needs a processor too.
+            true if deep => (sync::parallelism() - 1).clamp(1, DEFAULT_SIZE),
+            true => 1,
+        })
     }
 }

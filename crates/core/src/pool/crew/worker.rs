@@ -15,7 +15,7 @@ use crate::spin;
 
 /// How often the standby looks in.
 const TICK: Duration = Duration::from_micros(500);
-/// How long results are gathered for a loop that would take a processor from the crew.
+/// How long results are gathered for a loop that shares a processor with the crew.
 const GATHERING: Duration = Duration::from_micros(200);
 /// How long an elastic crew's thread waits for a job before it ends.
 const RETIREMENT: Duration = Duration::from_secs(2);
@@ -122,13 +122,14 @@ impl<J: Job> Worker<J> {
         unwoken.into_iter().for_each(|cell| cell.wake());
     }
 
-    /// When the crew has every processor, a woken loop takes one, and would do so for every few
-    /// jobs. So it is left asleep while more results will follow shortly. The next job may be stuck, so there
+    /// A loop that is woken on this thread's processor takes over at once, and would do so for every
+    /// few jobs. So it is left asleep while more results will follow shortly. The next job may be stuck, so there
     /// must be another thread that will look in and wake the loop.
     #[inline]
     fn may_gather(&self, state: &State<J>) -> bool {
         state.tempo.is_short()
-            && (sync::parallelism() == 1 || state.tempo.is_deep(state.queue.depth))
+            && (sync::parallelism() == 1
+                || sync::processor().is_some_and(|own| Some(own) == state.queue.origin))
             && self.finished.is_some()
             && !state.queue.is_empty()
             && (state.searching > 0 || state.standby.is_some() || !state.sleepers.is_empty())

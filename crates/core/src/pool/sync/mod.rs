@@ -22,6 +22,8 @@ mod real {
 
     use uvrs_sys::{Result, Time};
 
+    pub use uvrs_sys::processor::current as processor;
+
     pub(crate) use crate::spin::parallelism;
 
     /// As much as a main thread has, since jobs are often written for one.

@@ -80,3 +80,7 @@ pub fn now() -> Time {
 pub fn parallelism() -> usize {
     PARALLELISM.get()
 }
+
+pub fn processor() -> Option<usize> {
+    None
+}
