@@ -36,7 +36,7 @@ pub use uvrs_core::diagnostics::{Call, Holder, Holders, Origin, Stall, Statistic
 use uvrs_core::diagnostics::{Probe, Unfinished, is_on};
 
 use crate::Loop;
-use crate::frontend::{Core, Rust};
+use crate::frontend::{Core, Rust, dispatch};
 
 /// The line that made a handle, a request or a task, or that gave the loop a callback.
 pub(crate) type Site = &'static Location<'static>;
@@ -76,15 +76,12 @@ impl Loop {
         }
     }
 
-    /// Says that the callback of `event` is about to run. Lending the event to another function
-    /// would keep it out of registers even while diagnostics are off.
-    #[inline(always)]
-    pub(crate) fn observe_event(&self, event: &Event<Rust>) {
-        if !is_on() {
-            return;
-        }
-        std::hint::cold_path();
-        let callback = match event {
+    /// Says that the callback of `event` is about to run, and runs it. Borrowing the event would
+    /// keep it out of registers even while diagnostics are off.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn dispatch_observed(&self, event: Event<Rust>) {
+        let callback = match &event {
             Event::Handle(owner, _) | Event::Closed(owner) => {
                 owner.node().and_then(|it| it.callback())
             }
@@ -95,6 +92,7 @@ impl Loop {
             Event::Job(job, _) => job.callback(self),
         };
         callback.into_iter().for_each(|(kind, site)| self.observe(kind, site));
+        dispatch(self, event);
     }
 
     /// Says that a queued callback or a task is about to run.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+use uvrs_core::diagnostics::is_on;
 use uvrs_core::metrics::Metrics;
 use uvrs_core::{Event, Phase, RunMode, Turn};
 use uvrs_sys::{Os, Time};
@@ -222,8 +223,11 @@ impl Loop {
             && let Some(event) = self.next_event(turn)
         {
             self.inner.phase.set(Some(turn.phase()));
-            self.observe_event(&event);
-            dispatch(self, event);
+            if is_on() {
+                self.dispatch_observed(event)
+            } else {
+                dispatch(self, event)
+            }
             if settle() {
                 break;
             }

@@ -104,7 +104,7 @@ impl Frontend for Rust {
 }
 
 /// Calls the closure that an event is for. The core must not be borrowed.
-#[inline]
+#[inline(always)]
 pub(crate) fn dispatch(lp: &Loop, event: Event<Rust>) {
     match event {
         Event::Handle(Owner::Handle(node), notice) => Handle::from_node(node).notify(notice),
