@@ -283,9 +283,10 @@ impl<F: Frontend> Core<F> {
         let least = if self.handles.len() < 64 { 4 } else { PAGED };
         let room = (2 * self.handles.len()).max(least);
         for list in [&mut self.closing, &mut self.closing_now] {
-            // Growing in place would copy, and so touch, room that has never been used.
+            // The table has a spare slot, which doubles with it. Growing a list in place would
+            // copy, and so touch, room that has never been used.
             let mut larger = Vec::new();
-            larger.try_reserve(room)?;
+            larger.try_reserve(room + 1)?;
             larger.append(list);
             *list = larger;
         }

@@ -76,16 +76,18 @@ fn a_dropped_wait_on_a_shared_socket_lets_go_of_its_task_and_no_other() {
 }
 
 #[test]
-fn a_batch_of_datagrams_arrives_in_order_and_ends_at_the_one_that_fails() {
+fn a_batch_of_datagrams_arrives_in_order_and_reports_the_one_that_fails() {
     block_on(async {
         let (server, client) = (udp().await, udp().await);
         let how = Transmit::to(server.local_addr().unwrap());
-        let batch: [&[u8]; _] = [b"aa", b"bb", b"", b"c", &[0; 70_000], b"never"];
+        let batch: [&[u8]; _] = [b"aa", b"bb", b"", b"c", &[0; 70_000]];
         let error = client.transmit_all(&batch, how).await.unwrap_err();
         assert_eq!(uvrs::ErrorExt::code(&error), Some(uvrs::Code::EMSGSIZE));
         client.transmit_all(&[], how).await.unwrap();
-        client.transmit(b"end", how).await.unwrap();
-        for &expected in batch[..4].iter().chain([&&b"end"[..]]) {
+        // These have to queue behind a send that has yet to call back.
+        client.handle().transmit("x", how, |_, sent| sent.unwrap());
+        client.transmit_all(&[b"y", b"z"], how).await.unwrap();
+        for expected in batch[..4].iter().copied().chain(b"xyz".chunks(1)) {
             assert_eq!(server.recv_datagram(&mut [0; 9]).await.unwrap().data, expected);
         }
     });

@@ -137,11 +137,11 @@ impl<J: Job> Queue<J> {
 
     /// How many jobs want a thread, which those that have been set aside do not.
     pub fn len(&self) -> usize {
-        self.entries.len() - self.gaps + self.lines.due.len()
+        self.entries.len() - self.gaps + self.lines.due()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty() && self.lines.due.is_empty()
+        self.entries.is_empty() && self.lines.due() == 0
     }
 
     /// Takes in the jobs that have arrived, and tells the intake whether it is `attended` now.
@@ -168,7 +168,7 @@ impl<J: Job> Queue<J> {
     /// Takes the oldest job whose turn it is, which stays unfinished until [`Queue::finish`].
     #[inline]
     pub fn pop(&mut self) -> Option<Entry<J>> {
-        let mut next = self.lines.due.pop_front();
+        let mut next = self.lines.pop();
         while next.is_none() {
             let (id, entry) = (self.front, self.entries.pop_front()??);
             self.front += 1;

@@ -13,8 +13,7 @@ use uvrs_core::Notice;
 use super::Endpoint;
 use super::lookup::first_working;
 use crate::Loop;
-use crate::error::During;
-use crate::task::{Answer, Place, Reply, Waiters, WakeOnDrop};
+use crate::task::{Place, Reply, Waiters, WakeOnDrop};
 use crate::udp::{Datagram, Transmit};
 
 /// A UDP socket for tasks, of which several can use it at once. Dropping it closes it.
@@ -128,8 +127,8 @@ impl UdpSocket {
     }
 
     /// As [`UdpSocket::transmit`], for each of `buffers` in turn. For datagrams of one size, this is
-    /// several times faster than awaiting each. If one fails, those before it have gone, and the
-    /// rest are not sent.
+    /// several times faster than awaiting each. If one fails, those before it have gone, and
+    /// those after it may go.
     ///
     /// ```
     /// use uvrs::net::UdpSocket;
@@ -143,16 +142,19 @@ impl UdpSocket {
     /// ```
     pub async fn transmit_all(&self, buffers: &[&[u8]], how: Transmit) -> io::Result<()> {
         poll_fn(|cx| self.socket.event_loop().inner.tasks.spend(cx)).await;
-        let sent = match self.socket.try_transmit_all(buffers, how) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
-            sent => sent?,
+        let mut rest = how.datagrams(buffers)?;
+        while rest.clone().next().is_some() {
+            match self.socket.try_send_each(rest.clone(), how) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                sent => rest.by_ref().take(sent?).for_each(drop),
+            }
+        }
+        let how = Transmit { segment_size: None, ..how };
+        let queue = |data: &[u8]| {
+            Reply::to(|it| self.socket.transmit(data.to_vec(), how, |_, sent| it.give(sent)))
         };
-        let singly = Transmit { segment_size: None, ..how };
-        for datagram in how.datagrams(buffers).during("send")?.skip(sent) {
-            let send = |answer: Answer<()>| {
-                self.socket.transmit(datagram.to_vec(), singly, |_, sent| answer.give(sent));
-            };
-            Reply::to(send).await?;
+        for reply in rest.map(queue).collect::<Vec<_>>() {
+            reply.await?;
         }
         Ok(())
     }

@@ -51,8 +51,8 @@ impl Transmit {
     pub(crate) fn datagrams<'a>(
         &self,
         buffers: &'a [&'a [u8]],
-    ) -> Result<impl Iterator<Item = &'a [u8]> + Clone + use<'a>, Code> {
-        let size = self.size()?;
+    ) -> io::Result<impl Iterator<Item = &'a [u8]> + Clone + use<'a>> {
+        let size = self.size().during(operation(self.to))?;
         Ok(buffers.iter().flat_map(move |buffer| segments(buffer, size)))
     }
 }
@@ -203,12 +203,21 @@ impl UdpSocket {
     /// ```
     #[inline]
     pub fn try_transmit_all(&self, buffers: &[&[u8]], how: Transmit) -> io::Result<usize> {
+        self.try_send_each(how.datagrams(buffers)?, how)
+    }
+
+    #[inline]
+    pub(crate) fn try_send_each<'a>(
+        &self,
+        datagrams: impl Iterator<Item = &'a [u8]> + Clone,
+        how: Transmit,
+    ) -> io::Result<usize> {
         let address = how.to.map(Address::from);
         let to = address.as_ref();
-        let datagram = |bytes| Datagram { slices: iter::once(bytes), to, ecn: how.ecn };
+        let datagram = |bytes: &'a [u8]| Datagram { slices: iter::once(bytes), to, ecn: how.ecn };
         let sent = self.with_udp(|udp| {
             udp.prepare_to_send(to)?;
-            udp.try_send(how.datagrams(buffers)?.map(datagram))
+            udp.try_send(datagrams.map(datagram))
         });
         match sent {
             Err(Code::EAGAIN) => Err(io::ErrorKind::WouldBlock.into()),
