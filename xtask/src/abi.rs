@@ -15,16 +15,8 @@ use crate::{header, workspace};
 const SONAME: &str = "libuv.so.1";
 
 /// Parts of names that libuv's header has only in order to assemble itself.
-const SCAFFOLDING: &[&str] = &[
-    "_PRIVATE",
-    "UV_PLATFORM_",
-    "UV_UNIX_H",
-    "UV_LINUX_H",
-    "UV_DYNAMIC",
-    "UV__DT_",
-    "UV__ERR",
-    "uv__dirent_t",
-];
+const SCAFFOLDING: &[&str] =
+    &["_PRIVATE", "UV_PLATFORM_", "UV_UNIX_H", "UV_LINUX_H", "UV_DYNAMIC", "UV__DT_", "UV__ERR"];
 
 pub fn run(sh: &Shell) -> Result<()> {
     let stock = Environment::install(sh, "libuv", &[STOCK_LIBUV])?.prefix;

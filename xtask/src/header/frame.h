@@ -42,6 +42,8 @@ struct addrinfo;
 #define NI_MAXSERV 32
 #endif
 
+typedef struct dirent uv__dirent_t;
+
 /* Programs test for features with these. */
 #define UV_LOOP_USE_IO_URING_SQPOLL UV_LOOP_USE_IO_URING_SQPOLL
 #ifdef DT_UNKNOWN
