@@ -18,7 +18,7 @@ use uvrs_sys::processor::prefetch;
 use uvrs_sys::{Result, Time};
 
 use self::wheel::{Ticket, Wheel};
-use crate::handle::{Handle, Kind, State};
+use crate::handle::{Handle, Head, Kind, State};
 use crate::{Core, Event, Frontend, Key, Notice, View};
 
 /// How many timers have their cache misses overlapped.
@@ -40,6 +40,14 @@ struct Due {
     deadline: Time,
     start: u64,
     key: Key,
+}
+
+impl Due {
+    /// Whether its timer has been neither stopped nor restarted since.
+    #[inline]
+    fn stands<F: Frontend>(&self, head: &Head<F>, timer: &Timer) -> bool {
+        head.active && timer.start == self.start
+    }
 }
 
 struct Restart {
@@ -186,8 +194,7 @@ impl<F: Frontend> Core<F> {
                 self.anticipate_timers();
             }
             if let Ok(mut timer) = self.timer(due.key)
-                && timer.head.active
-                && timer.state.start == due.start
+                && due.stands(timer.head, timer.state)
             {
                 match timer.state.repeat {
                     Duration::ZERO => timer.stop(),
@@ -216,7 +223,7 @@ impl<F: Frontend> Core<F> {
             return None;
         }
         let stands = |due: &Due| match self.handles.get(due.key) {
-            Some(Handle { head, state: State::Timer(it) }) => head.active && it.start == due.start,
+            Some(Handle { head, state: State::Timer(it) }) => due.stands(head, it),
             _ => false,
         };
         if timers.due.iter().any(stands) {

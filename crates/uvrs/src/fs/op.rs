@@ -107,12 +107,8 @@ impl<S: Clone + Display + Send + 'static> Op<S> {
             move || (work(&subject), subject),
             move |lp, result| {
                 lp.with(|core| core.file_returned(self.footprint));
-                done(
-                    lp,
-                    self.explain(
-                        result.map_err(WorkError::into_code).and_then(|(result, _)| result),
-                    ),
-                );
+                let result = result.map_err(WorkError::into_code).and_then(|(result, _)| result);
+                done(lp, self.explain(result));
             },
         )
     }

@@ -122,9 +122,9 @@ impl<J: Job> Worker<J> {
         unwoken.into_iter().for_each(|cell| cell.wake());
     }
 
-    /// A loop that is woken on this thread's processor takes over at once, and would do so for every
-    /// few jobs. So it is left asleep while more results will follow shortly. The next job may be stuck, so there
-    /// must be another thread that will look in and wake the loop.
+    /// A loop that is woken on this thread's processor takes over at once, and would do so for
+    /// every few jobs. So it is left asleep while more results will follow shortly. The next job may
+    /// be stuck, so there must be another thread that will look in and wake the loop.
     #[inline]
     fn may_gather(&self, state: &State<J>) -> bool {
         state.tempo.is_short()
